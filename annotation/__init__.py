@@ -1,0 +1,1 @@
+"""Human evaluation: studies, assignment and the rating pages."""

@@ -1,0 +1,1 @@
+"""Evalsite: significance-tested leaderboards for dialogue response generators."""

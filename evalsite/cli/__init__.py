@@ -1,0 +1,32 @@
+"""The `evalsite` command. Each subcommand is a module here, imported only when it is called."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from evalsite.errors import InputError
+
+COMMANDS = ["up", "worker", "link", "score", "ratings", "inspect", "export", "train", "generate"]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one, as `| head` expects
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="evalsite")
+def main() -> None:
+    """Evaluate dialogue response generators, from a checkpoint to a table for a paper."""

@@ -1,0 +1,1 @@
+"""Dialogues, examples and the readers of their files. No Django."""

@@ -1,0 +1,129 @@
+"""Dialogues and examples. A `Dialogue` encoded as JSON is a line of the native format."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from evalsite.errors import InputError
+
+DEFAULT_SPLIT = "test"
+
+Triple = tuple[str, str, str]
+
+
+# These values never form cycles, and sparing the collector keeps large imports linear.
+class Act(Struct, frozen=True, omit_defaults=True, gc=False):
+    intent: str
+    slot: str = ""
+    values: tuple[str, ...] = ()
+
+
+class Turn(Struct, frozen=True, omit_defaults=True, gc=False):
+    speaker: Literal["user", "system"]
+    text: str
+    acts: tuple[Act, ...] = ()
+    references: tuple[str, ...] = ()
+    # None means unlabelled; an empty tuple means labelled as having none.
+    entities: tuple[str, ...] | None = None
+    # Facts that arrive at this turn, such as database results. Earlier turns must not see them.
+    knowledge: tuple[Triple, ...] = ()
+    # The example's id, where the source gives one.
+    id: str = ""
+
+
+class Dialogue(Struct, frozen=True, omit_defaults=True, gc=False):
+    id: str
+    turns: tuple[Turn, ...]
+    split: str = DEFAULT_SPLIT
+    domain: str = ""
+    knowledge: tuple[Triple, ...] = ()
+    # Each row of a flat table is a `Dialogue`; this names the conversation that it was cut from.
+    part_of: str = ""
+
+    def examples(self) -> list["Example"]:
+        return [Example(self, i) for i, turn in enumerate(self.turns) if turn.speaker == "system"]
+
+
+class Example(Struct, frozen=True, gc=False):
+    """One system turn to produce: a view of its dialogue, so that no history is copied."""
+
+    dialogue: Dialogue
+    index: int
+
+    @property
+    def turn(self) -> Turn:
+        return self.dialogue.turns[self.index]
+
+    @property
+    def id(self) -> str:
+        return self.turn.id or f"{self.dialogue.id}:{self.index}"
+
+    @property
+    def dialogue_id(self) -> str:
+        """Examples that share this depend on each other, so tests treat them as one unit."""
+        return self.dialogue.part_of or self.dialogue.id
+
+    @property
+    def history(self) -> tuple[Turn, ...]:
+        return self.dialogue.turns[: self.index]
+
+    @property
+    def last_user_text(self) -> str:
+        return next((turn.text for turn in reversed(self.history) if turn.speaker == "user"), "")
+
+    @property
+    def acts(self) -> tuple[Act, ...]:
+        return self.turn.acts
+
+    @property
+    def knowledge(self) -> tuple[Triple, ...]:
+        turns = self.dialogue.turns[: self.index + 1]
+        return self.dialogue.knowledge + tuple(fact for turn in turns for fact in turn.knowledge)
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        return (self.turn.text, *self.turn.references)
+
+
+class Dataset:
+    def __init__(self, dialogues: Iterable[Dialogue]) -> None:
+        self.splits: dict[str, list[Dialogue]] = {}
+        for dialogue in dialogues:
+            self.splits.setdefault(dialogue.split, []).append(dialogue)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Dataset) and self.splits == other.splits
+
+    def examples(self, split: str = DEFAULT_SPLIT) -> list[Example]:
+        if split not in self.splits:
+            known = ", ".join(self.splits)
+            raise InputError(f"The dataset has no split named '{split}'. It has: {known}.")
+        return [example for dialogue in self.splits[split] for example in dialogue.examples()]
+
+
+class Likelihood(Struct, frozen=True, gc=False):
+    """How well a model predicts an example's first reference."""
+
+    loss: float  # the sum over tokens of -log p, in nats
+    tokens: int
+    vocabulary: str  # a fingerprint: only equal vocabularies give comparable perplexities
+
+
+class Response(Struct, frozen=True, omit_defaults=True, gc=False):
+    text: str
+    likelihood: Likelihood | None = None
+    # The input was longer than the model's positions, so its oldest part was dropped.
+    truncated: bool = False
+
+
+class Rating(Struct, frozen=True, gc=False):
+    """One annotator's judgement of one system's response, on each criterion that was asked."""
+
+    example_id: str
+    system: str
+    values: dict[str, float]
+    annotator: str = ""
+    dialogue_id: str = ""
+    # Ratings that share this and an annotator are one judgement, credited to several systems.
+    response_id: str = ""

@@ -1,0 +1,1 @@
+"""Text to per-example statistics, and statistics to a score. No Django."""

@@ -1,0 +1,1 @@
+"""The leaderboard as a value, and its writers. No Django."""

@@ -1,0 +1,1 @@
+"""Tests, intervals, ranks, agreement and power. No Django."""

@@ -1,0 +1,1 @@
+"""Examples in, responses out: baselines, checkpoints and training. No Django."""

@@ -1,0 +1,33 @@
+"""What every generator provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from evalsite.corpus.model import Example, Response
+from generators.settings import Settings
+
+
+class Setup(Struct, frozen=True):
+    """Everything that a generator may be built from."""
+
+    settings: Settings = Settings()
+    folder: Path | None = None  # the checkpoint; a Hub model is downloaded first
+    training_examples: Callable[[], Sequence[Example]] = tuple  # read only by those that need them
+
+
+class Generator(ABC):
+    device: str = "CPU"  # in words, for the run's page
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def respond(self, examples: Sequence[Example]) -> list[Response]:
+        """One response each, in order. None depends on which other examples came with it."""
+
+    def shown_input(self, example: Example) -> str:
+        """The exact text that the model reads, or nothing for a generator that reads none."""
+        return ""
