@@ -1,0 +1,184 @@
+"""The leaderboard as a plain value. Pages and writers show it, and compute nothing."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from evalsite.stats.method import Method
+
+NOTHING = "–"
+BEATS_ALL = "*"
+TIES_BEST = "†"
+
+
+def number(value: float | None, decimals: int, otherwise: str = NOTHING) -> str:
+    return otherwise if value is None else f"{value:z.{decimals}f}"
+
+
+def probability(p: float | None) -> str:
+    if p is None:
+        return NOTHING
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+class System(Struct, frozen=True):
+    name: str
+    empty: int = 0  # responses with no text
+    note: str = ""
+
+
+class Heading(Struct, frozen=True):
+    key: str
+    title: str
+    kind: Literal["metric", "rating"]
+    study: str
+    higher_is_better: bool
+    decimals: int
+    signature: str
+    test: str  # the tests that were really used, in words
+    detectable: float | None  # the smallest difference that is found four times in five
+    common: int | None  # the examples rated for every system, where coverage differs
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} ({self.study})" if self.study else self.title
+
+    @property
+    def arrow(self) -> str:
+        return "↑" if self.higher_is_better else "↓"
+
+    @property
+    def detectable_text(self) -> str:
+        return number(self.detectable, self.decimals)
+
+
+class Cell(Struct, frozen=True):
+    key: str
+    decimals: int = 2
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    rank: tuple[int, int] | None = None
+    n: int = 0
+    common: float | None = None  # the value on the heading's common examples
+    best: bool = False
+    mark: str = ""
+    group: str = ""  # a letter, where the column holds scores that can't all be compared
+    signature: str = ""
+    missing: str = ""  # why there is no value
+    note: str = ""
+
+    @property
+    def text(self) -> str:
+        return number(self.value, self.decimals)
+
+    @property
+    def interval_text(self) -> str:
+        if self.low is None:
+            return ""
+        return f"[{number(self.low, self.decimals)}, {number(self.high, self.decimals)}]"
+
+    @property
+    def rank_text(self) -> str:
+        ranks = "–".join(map(str, dict.fromkeys(self.rank or ())))
+        return f"{ranks} ({self.group})".strip() if self.group else ranks
+
+    @property
+    def common_text(self) -> str:
+        return number(self.common, self.decimals, "")
+
+
+class Row(Struct, frozen=True):
+    name: str
+    cells: tuple[Cell, ...]
+    empty: int = 0
+    note: str = ""
+
+
+class Comparison(Struct, frozen=True, gc=False):
+    """`a` less `b`, on the examples that both have. `a` is the higher row."""
+
+    metric: str
+    label: str
+    decimals: int
+    a: str
+    b: str
+    difference: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    p_adjusted: float | None
+    significant: bool
+    n: int
+    test: str
+
+    @property
+    def difference_text(self) -> str:
+        return NOTHING if self.difference is None else f"{self.difference:+z.{self.decimals}f}"
+
+    @property
+    def p_text(self) -> str:
+        return probability(self.p)
+
+    @property
+    def p_adjusted_text(self) -> str:
+        return probability(self.p_adjusted)
+
+
+class Agreement(Struct, frozen=True):
+    key: str
+    label: str
+    level: str  # of measurement, for alpha
+    alpha: float | None
+    kappa: float | None
+    raw: float | None
+    responses: int  # those with two or more ratings
+    ratings: int  # of those responses
+    annotators: int  # 0 where they are not known
+    reason: str  # why a coefficient is undefined
+
+    @property
+    def alpha_text(self) -> str:
+        return number(self.alpha, 3, "undefined")
+
+    @property
+    def kappa_text(self) -> str:
+        return number(self.kappa, 3, "undefined")
+
+    @property
+    def raw_text(self) -> str:
+        return "undefined" if self.raw is None else f"{self.raw:.1%}"
+
+
+class Leaderboard(Struct, frozen=True):
+    title: str
+    method: Method
+    sort: str  # the key of the column that orders the rows
+    headings: tuple[Heading, ...]
+    rows: tuple[Row, ...]
+    comparisons: tuple[Comparison, ...]
+    agreement: tuple[Agreement, ...]
+    left_out: dict[str, str]
+    summary: str
+    legend: str
+    notes: tuple[str, ...]
+
+    @property
+    def signatures(self) -> dict[str, str]:
+        return {heading.key: heading.signature for heading in self.headings}
+
+    def cell(self, system: str, key: str) -> Cell:
+        return {(row.name, cell.key): cell for row in self.rows for cell in row.cells}[system, key]
+
+    def export(self, format: str) -> bytes:
+        from evalsite.report.formats import render
+
+        return render(self, format)
+
+    def __repr__(self) -> str:
+        return self.export("table").decode()
+
+    def _repr_html_(self) -> str:
+        from evalsite.report.writers.html import fragment
+
+        return fragment(self)
