@@ -1,0 +1,1 @@
+"""The built-in architectures: shared encoders, one decoder, and their checkpoints."""

@@ -1,0 +1,1 @@
+"""One trainer for the built-in architectures and for Hugging Face models."""
