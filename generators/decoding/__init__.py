@@ -1,0 +1,1 @@
+"""One decoding loop for every model, and the searches that it runs."""

@@ -1,0 +1,102 @@
+"""The decoding loop. The model works on all rows at once; each example has its own search."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Sequence
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from evalsite.errors import InputError
+from generators.decoding.model import Model, Tokens
+
+Source = TypeVar("Source", bound=Hashable)
+
+# A row's candidates for its next token, with their log-probabilities, likeliest first.
+Options = dict[int, float]
+
+
+class Hypothesis(NamedTuple):
+    tokens: Tokens = ()
+    score: float = 0.0  # the sum of its tokens' log-probabilities
+    parent: int = 0  # its prefix's place among the last step's live hypotheses
+
+
+class Search(ABC):
+    """One example's search. It is over when no hypothesis is live."""
+
+    width = 1  # how many of each row's likeliest tokens it wants to see
+
+    def __init__(self, stop_tokens: Collection[int], max_tokens: int) -> None:
+        self.stop_tokens = stop_tokens
+        self.max_tokens = max_tokens
+        self.live = [Hypothesis()]
+        self.best: Tokens = ()
+
+    def perturb(self, log_probs: Tensor) -> None:  # noqa: B027
+        """Change its rows' scores in place, before the likeliest tokens are found."""
+
+    def proposals(self, row: int) -> Collection[int]:
+        """Tokens that it wants among a row's options, however unlikely they are."""
+        return ()
+
+    @abstractmethod
+    def advance(self, options: Sequence[Options]) -> None:
+        """Replace the live hypotheses, given the options of each, and keep `best` up to date."""
+
+    def extensions(self, options: Sequence[Options]) -> list[Hypothesis]:
+        """Every live hypothesis with each of its possible options, likeliest first."""
+        extended = [
+            Hypothesis((*prefix.tokens, token), prefix.score + log_prob, row)
+            for row, prefix in enumerate(self.live)
+            for token, log_prob in options[row].items()
+            if log_prob > -torch.inf
+        ]
+        return sorted(extended, key=lambda hypothesis: -hypothesis.score)
+
+    def has_ended(self, tokens: Tokens) -> bool:
+        return tokens[-1] in self.stop_tokens or len(tokens) >= self.max_tokens
+
+
+def run_searches(
+    model: Model[Source], sources: Sequence[Source], searches: Sequence[Search]
+) -> list[Tokens]:
+    rows = model.start(sources)
+    active, tokens = list(searches), None
+    while True:
+        options = _options(rows.step(tokens).float(), active)
+        parents, first = [], 0
+        for search in active:
+            count = len(search.live)
+            search.advance(options[first : first + count])
+            parents += [first + hypothesis.parent for hypothesis in search.live]
+            first += count
+        active = [search for search in active if search.live]
+        if not active:
+            return [search.best for search in searches]
+        if parents != list(range(first)):
+            rows.select(torch.tensor(parents, device=model.device))
+        last = [hypothesis.tokens[-1] for search in active for hypothesis in search.live]
+        tokens = torch.tensor(last, device=model.device)
+
+
+def _options(log_probs: Tensor, searches: Sequence[Search]) -> list[Options]:
+    proposed, first = [], 0
+    for search in searches:
+        count = len(search.live)
+        search.perturb(log_probs[first : first + count])
+        proposed += [(first + row, t) for row in range(count) for t in search.proposals(row)]
+        first += count
+
+    top = log_probs.topk(min(searches[0].width, log_probs.shape[1]))
+    if top.values.isnan().any():
+        raise InputError("The model gives NaN for its probabilities: its weights are damaged.")
+    options = [
+        dict(zip(tokens, values, strict=True))
+        for tokens, values in zip(top.indices.tolist(), top.values.tolist(), strict=True)
+    ]
+    if proposed:
+        at = torch.tensor(proposed, device=log_probs.device)
+        for (row, token), value in zip(proposed, log_probs[*at.T].tolist(), strict=True):
+            options[row][token] = value
+    return options

@@ -1,0 +1,18 @@
+"""Every generator, by name."""
+
+from evalsite.plugins import Registry
+from generators.base import Generator
+
+GENERATORS: Registry[type[Generator]] = Registry(
+    "generator",
+    {
+        "echo": "generators.echo:Echo",
+        "template": "generators.template:Template",
+        "retrieval": "generators.retrieval:Retrieval",
+        "huggingface": "generators.huggingface.generator:HuggingFace",
+        "trained": "generators.neural.generator:Trained",
+    },
+)
+
+# These need no checkpoint, and import no torch.
+BASELINES = ("echo", "template", "retrieval")
