@@ -1,7 +1,7 @@
 """What every metric provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -44,6 +44,8 @@ class Metric(ABC):
         """May raise `NotApplicable`."""
         self.examples = examples
         self.options = options
+        # A slow `measure` may call this with the share that it has done.
+        self.progress: Callable[[float], None] = lambda share: None
 
     @abstractmethod
     def measure(self, responses: Sequence[Response]) -> Statistics:
@@ -53,3 +55,19 @@ class Metric(ABC):
     @abstractmethod
     def score(totals: Floats) -> Floats:
         """Summed rows (..., statistics) to scores (...), with NaN where none is defined."""
+
+
+def ratio(above: NDArray, below: NDArray, otherwise: float = np.nan) -> Floats:
+    """`above / below`, and `otherwise` where there is nothing to divide by."""
+    out = np.full(np.broadcast_shapes(np.shape(above), np.shape(below)), otherwise)
+    return np.divide(above, below, out=out, where=below > 0)
+
+
+def mean_score(totals: Floats) -> Floats:
+    """The `score` of a metric whose rows are (value, 1)."""
+    return ratio(totals[..., 0], totals[..., 1])
+
+
+def signature(name: str, version: int, settings: dict[str, object]) -> str:
+    """Rows are stored, so a metric's version rises whenever their layout or meaning changes."""
+    return "|".join([name, f"v{version}", *(f"{key}:{value}" for key, value in settings.items())])

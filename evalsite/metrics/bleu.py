@@ -1,0 +1,66 @@
+"""Corpus BLEU (Papineni et al., 2002), as sacrebleu computes it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalsite.corpus.model import Example
+from evalsite.metrics.base import Floats, Options, ratio, signature
+from evalsite.metrics.blocks import Block, TextMetric
+from evalsite.metrics.ngrams import overlap
+from evalsite.metrics.tokenizers import BY_WORD, choose_tokenizer, load_tokenizer
+from evalsite.metrics.vocabulary import Vocabulary
+
+ORDERS = 4
+
+
+class Bleu(TextMetric):
+    """A row: the closest reference's length, matched 1- to 4-grams, all 1- to 4-grams."""
+
+    title = "BLEU"
+    width = 1 + 2 * ORDERS
+
+    def __init__(self, examples: Sequence[Example], options: Options) -> None:
+        import sacrebleu
+
+        super().__init__(examples, options)
+        name = options.tokenizer or choose_tokenizer(self.split.references)
+        tokenizer = load_tokenizer(name)
+
+        def tokenize(piece: str) -> list[str]:
+            piece = piece.lower() if options.lowercase else piece
+            if name == "13a" and piece.isalnum():  # its rules all need a punctuation mark
+                return [piece]
+            return tokenizer(piece.rstrip()).split()
+
+        self.vocabulary = Vocabulary(tokenize, by_word=name in BY_WORD)
+        settings = {
+            "nrefs": self.split.references_each,
+            "case": "lc" if options.lowercase else "mixed",
+            "tok": tokenizer.signature(),
+            "smooth": "exp",
+            "sacrebleu": sacrebleu.__version__,
+        }
+        self.signature = signature("bleu", 1, settings)
+
+    def rows(self, block: Block) -> Floats:
+        responses, references = self.vocabulary.encode(block)
+        owners = block.references.owners
+        excess = references.lengths - responses.lengths[owners]
+        # Of two references equally close in length, the shorter counts.
+        closest = block.references.best(-2 * np.abs(excess) - (excess > 0))
+        matches = overlap(responses, references, owners, ORDERS).with_any
+        return np.column_stack(
+            [references.lengths[closest], matches, responses.ngram_counts(ORDERS)]
+        )
+
+    @staticmethod
+    def score(totals: Floats) -> Floats:
+        matches, counts = totals[..., 1 : 1 + ORDERS], totals[..., 1 + ORDERS :]
+        credit = matches
+        if (unmatched := matches == 0).any():
+            # NIST's smoothing: the k-th order without a match is credited with 1 / 2^k of one.
+            credit = np.where(unmatched, 0.5 ** np.cumsum(unmatched, axis=-1), matches)
+        precision = ratio(credit.prod(axis=-1), counts.prod(axis=-1), 0.0) ** (1 / ORDERS)
+        brevity = np.exp(np.minimum(1 - ratio(totals[..., 0], counts[..., 0], np.inf), 0))
+        return np.where(matches[..., 0] > 0, 100 * brevity * precision, 0.0)

@@ -1,0 +1,139 @@
+"""Text metrics work a block of examples at a time, which bounds memory, and share their work."""
+
+import unicodedata
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalsite.corpus.model import Example, Response
+from evalsite.metrics.base import Floats, Metric, Options, Statistics
+
+T = TypeVar("T")
+Integers = NDArray[np.int64]
+
+# Large enough to hide the cost of calling NumPy, and small enough to stay in the CPU's cache.
+BLOCK_CHARACTERS = 2**16
+
+nfc = partial(unicodedata.normalize, "NFC")
+
+
+def references_of(example: Example) -> list[str]:
+    """A blank among other references is padding. Counting it would lift the brevity penalty."""
+    return [nfc(text) for text in example.references if text.strip()] or [""]
+
+
+class Shared:
+    """Keeps what one metric derives from this value for the next metric that asks."""
+
+    @cached_property
+    def _results(self) -> dict[Hashable, Any]:
+        return {}
+
+    def once(self, derive: Callable[..., T], *arguments: Hashable) -> T:
+        key = (derive, *arguments)
+        if key not in self._results:
+            self._results[key] = derive(self, *arguments)
+        return self._results[key]
+
+
+class References(Shared):
+    """The references of consecutive examples, in one list. They are kept between systems."""
+
+    def __init__(self, examples: list[Example]) -> None:
+        groups = [references_of(example) for example in examples]
+        self.examples = examples
+        self.texts = list(chain.from_iterable(groups))
+        self.counts = np.fromiter(map(len, groups), np.int64, len(groups))
+        self.starts = np.cumsum(self.counts) - self.counts
+        self.owners = np.repeat(np.arange(len(groups)), self.counts)
+
+    def grouped(self, values: list[T]) -> list[list[T]]:
+        """From a value for each reference to a list for each example."""
+        return [values[a:b] for a, b in pairwise([*self.starts.tolist(), len(values)])]
+
+    def best(self, merit: NDArray) -> Integers:
+        """For each example, the index of its first reference with the highest merit."""
+        if len(self.texts) == len(self.examples):
+            return self.starts
+        return np.lexsort((-merit, self.owners))[self.starts]
+
+
+class Block(Shared):
+    """One system's responses to consecutive examples."""
+
+    def __init__(self, references: References, responses: Sequence[Response]) -> None:
+        self.references = references
+        self.texts = [nfc(response.text) for response in responses]
+
+
+class Split(list[Example], Shared):
+    """A split's examples, with whatever metrics have prepared from them."""
+
+    @cached_property
+    def parts(self) -> list[References]:
+        sizes = [sum(map(len, example.references)) for example in self]
+        return [References(self[start:stop]) for start, stop in _cut(sizes, BLOCK_CHARACTERS)]
+
+    @property
+    def references(self) -> Iterator[str]:
+        return chain.from_iterable(part.texts for part in self.parts)
+
+    @cached_property
+    def references_each(self) -> str:
+        """How many references an example has, as a signature shows it."""
+        counts = {count for part in self.parts for count in part.counts.tolist()}
+        return str(counts.pop()) if len(counts) == 1 else "var"
+
+    def blocks(self, responses: Sequence[Response]) -> Iterator[Block]:
+        done = 0
+        for part in self.parts:
+            answers = responses[done : done + len(part.examples)]
+            done += len(answers)
+            # A capped run, or one far wordier than its references, needs parts of its own.
+            for start, stop in _cut([len(r.text) for r in answers], 8 * BLOCK_CHARACTERS):
+                whole = stop - start == len(part.examples)
+                references = part if whole else References(part.examples[start:stop])
+                yield Block(references, answers[start:stop])
+
+
+def _cut(sizes: list[int], limit: int) -> Iterable[tuple[int, int]]:
+    """Consecutive ranges whose sizes add up to about the limit."""
+    numbers = np.cumsum(np.add(sizes, 1)) // limit
+    return pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(sizes)])
+
+
+class TextMetric(Metric):
+    """A metric whose row for an example depends on that example's response alone."""
+
+    width: int
+    signature: str
+
+    def __init__(self, examples: Sequence[Example], options: Options) -> None:
+        super().__init__(examples, options)
+        self.split = examples if isinstance(examples, Split) else Split(examples)
+
+    @abstractmethod
+    def rows(self, block: Block) -> NDArray:
+        """(examples in the block, width)"""
+
+    def measure(self, responses: Sequence[Response]) -> Statistics:
+        return measure_together([self], responses, self.progress)[0]
+
+
+def measure_together(
+    metrics: Sequence[TextMetric], responses: Sequence[Response], progress: Callable[[float], None]
+) -> list[Statistics]:
+    """The metrics, which must be of one split, take turns on each block."""
+    tables: list[Floats] = [np.empty((len(responses), metric.width)) for metric in metrics]
+    done = 0
+    for block in metrics[0].split.blocks(responses) if metrics else ():
+        for metric, table in zip(metrics, tables, strict=True):
+            table[done : done + len(block.texts)] = metric.rows(block)
+        done += len(block.texts)
+        progress(done / len(responses))
+    return [Statistics(rows, m.signature) for m, rows in zip(metrics, tables, strict=True)]

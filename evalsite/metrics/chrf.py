@@ -1,0 +1,56 @@
+"""chrF (Popović, 2015), as sacrebleu computes it: character 1- to 6-grams, recall weighted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalsite.corpus.model import Example
+from evalsite.metrics.base import Floats, Options, ratio, signature
+from evalsite.metrics.blocks import Block, TextMetric
+from evalsite.metrics.ngrams import END, Tokens, overlap
+
+ORDERS = 6
+BETA = 2
+
+
+class Chrf(TextMetric):
+    """A row: the 1- to 6-grams of the response, of its best reference, and of both."""
+
+    title = "chrF"
+    width = 3 * ORDERS
+
+    def __init__(self, examples: Sequence[Example], options: Options) -> None:
+        super().__init__(examples, options)
+        settings = {
+            "nrefs": self.split.references_each,
+            "case": "lc" if options.lowercase else "mixed",
+            "nc": ORDERS,
+            "nw": 0,
+            "beta": BETA,
+        }
+        self.signature = signature("chrf", 1, settings)
+
+    def rows(self, block: Block) -> Floats:
+        responses = self._characters(block.texts)
+        references = self._characters(block.references.texts)
+        owners = block.references.owners
+        wanted = references.ngram_counts(ORDERS)
+        # An order that is longer than the reference does not count against the response.
+        given = responses.ngram_counts(ORDERS)[owners] * (wanted > 0)
+        rows = np.hstack([given, wanted, overlap(responses, references, owners, ORDERS).with_each])
+        return rows[block.references.best(self.score(rows))]
+
+    def _characters(self, texts: list[str]) -> Tokens:
+        if self.options.lowercase:
+            texts = [text.lower() for text in texts]
+        joined = " ".join(["".join(text.split()) for text in texts]) + " "
+        codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<i4")
+        return Tokens.of(np.where(codes == ord(" "), END, codes + 1))
+
+    @staticmethod
+    def score(totals: Floats) -> Floats:
+        given, wanted, matches = np.split(totals, 3, axis=-1)
+        orders = ((given > 0) & (wanted > 0)).sum(axis=-1)
+        precision = ratio(ratio(matches, given, 0.0).sum(axis=-1), orders, 0.0)
+        recall = ratio(ratio(matches, wanted, 0.0).sum(axis=-1), orders, 0.0)
+        return 100 * ratio((1 + BETA**2) * precision * recall, BETA**2 * precision + recall, 0.0)

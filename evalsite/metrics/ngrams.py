@@ -1,0 +1,106 @@
+"""The n-grams that responses share with their references, counted for a block at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalsite.metrics.base import Floats
+from evalsite.metrics.blocks import Integers
+
+END = 0
+
+
+class Tokens(NamedTuple):
+    ids: NDArray[np.int32]  # every text's tokens, each text followed by END
+    lengths: Integers
+
+    @classmethod
+    def of(cls, ids: NDArray[np.int32]) -> "Tokens":
+        return cls(ids, np.diff(np.flatnonzero(ids == END), prepend=-1) - 1)
+
+    def ngram_counts(self, orders: int) -> Integers:
+        """(texts, orders)"""
+        return np.maximum(self.lengths[:, None] - np.arange(orders), 0)
+
+
+class Overlap(NamedTuple):
+    with_each: Floats  # (references, orders): the matches between a reference and its response
+    with_any: Floats  # (responses, orders): each n-gram clipped by the reference richest in it
+
+
+def overlap(responses: Tokens, references: Tokens, owners: Integers, orders: int) -> Overlap:
+    """Clipped matches of 1-grams to `orders`-grams. `owners` gives each reference's response.
+
+    Sorting brings an example's equal n-grams together. Only where two neighbouring n-grams both
+    matched can an (n+1)-gram match, so each order sorts fewer positions than the last.
+    """
+    size = len(responses.lengths)
+    ids = np.concatenate([responses.ids, references.ids], dtype=np.int64)
+    spans = np.concatenate([responses.lengths, references.lengths]) + 1
+    text_at = np.repeat(np.arange(len(spans)), spans)
+    # What a position's n-gram is before its last token: at first, just the example it is in.
+    prefix_at = np.repeat(np.concatenate([np.arange(size), owners]), spans)
+    alphabet = int(ids.max()) + 1
+    with_each, with_any = np.zeros((orders, len(owners))), np.zeros((orders, size))
+
+    positions = np.flatnonzero(ids != END)
+    for order in range(orders):
+        if not len(positions):
+            break
+        grams = prefix_at[positions] * alphabet + ids[order:][positions]
+        grams, positions = _sort(grams, positions)
+        texts = text_at[positions]
+
+        # A run is one n-gram in one text. Responses lie first, so theirs lead the references'.
+        new_gram = _changes(grams)
+        runs = np.flatnonzero(new_gram | _changes(texts))
+        counts = np.diff(runs, append=len(texts))
+        gram_numbers = np.cumsum(new_gram) - 1
+        leads = new_gram[runs]
+        leaders, followers = np.flatnonzero(leads), np.flatnonzero(~leads)
+
+        gram = gram_numbers[runs[followers]]
+        leader = leaders[gram]
+        response = texts[runs[leader]]
+        if len(owners) > size:  # several references may share an n-gram that the response lacks
+            kept = np.flatnonzero(response < size)
+            followers, gram, leader, response = (
+                values[kept] for values in (followers, gram, leader, response)
+            )
+        matches = np.minimum(counts[leader], counts[followers])
+        with_each[order] = np.bincount(texts[runs[followers]] - size, matches, len(owners))
+        if len(owners) > size:
+            firsts = np.flatnonzero(_changes(gram))
+            most = np.maximum.reduceat(matches, firsts)
+            with_any[order] = np.bincount(response[firsts], most, size)
+        else:
+            with_any[order] = with_each[order]
+
+        if order + 1 < orders:
+            matched = np.zeros(len(leaders), bool)
+            matched[gram] = True
+            matched_at = np.zeros(len(ids), bool)
+            matched_at[positions] = matched[gram_numbers]
+            prefix_at[positions] = gram_numbers
+            positions = np.flatnonzero(matched_at[:-1] & matched_at[1:])
+    return Overlap(with_each.T, with_any.T)
+
+
+def _changes(values: Integers) -> NDArray[np.bool]:
+    """Where a value differs from the one before it."""
+    changed = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=changed[1:])
+    return changed
+
+
+def _sort(keys: Integers, positions: Integers) -> tuple[Integers, Integers]:
+    """Both, in the order of key and then position. The positions come in ascending order."""
+    bits = int(positions[-1]).bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], positions[order]
+    # Sorting plain integers is several times faster than sorting indices.
+    packed = keys << bits | positions
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)

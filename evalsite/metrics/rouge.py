@@ -1,0 +1,112 @@
+"""ROUGE (Lin, 2004): rouge-score's result on ASCII text, with every other script kept."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from evalsite.corpus.entities import SPACED, UNSPACED
+from evalsite.corpus.model import Example
+from evalsite.metrics.base import Floats, Options, mean_score, ratio, signature
+from evalsite.metrics.blocks import Block, Split, TextMetric, nfc
+from evalsite.metrics.ngrams import Tokens, overlap
+from evalsite.metrics.vocabulary import Vocabulary
+
+_TOKEN = regex.compile(rf"{UNSPACED}\p{{M}}*|(?:{SPACED}+\p{{M}}*)+", regex.VERSION1)
+
+
+def _tokenize(piece: str) -> list[str]:
+    folded = piece.casefold()
+    return [folded] if folded.isascii() and folded.isalnum() else _TOKEN.findall(nfc(folded))
+
+
+def _vocabulary(split: Split, stem: bool) -> Vocabulary:
+    if not stem:
+        return Vocabulary(_tokenize)
+    from nltk.stem.porter import PorterStemmer
+
+    porter = lru_cache(2**16)(PorterStemmer().stem)
+    return Vocabulary(
+        lambda piece: [porter(t) if len(t) > 3 and t.isascii() else t for t in _tokenize(piece)]
+    )
+
+
+def _tokens(block: Block, vocabulary: Vocabulary) -> tuple[Tokens, Tokens]:
+    return vocabulary.encode(block)
+
+
+def _ngram_matches(block: Block, vocabulary: Vocabulary) -> Floats:
+    return overlap(*block.once(_tokens, vocabulary), block.references.owners, 2).with_each
+
+
+class _Rouge(TextMetric):
+    """A row: the F-score against the best reference, and 1."""
+
+    name: str
+    order = 1
+    width = 2
+    score = staticmethod(mean_score)
+
+    def __init__(self, examples: Sequence[Example], options: Options) -> None:
+        super().__init__(examples, options)
+        self.vocabulary = self.split.once(_vocabulary, options.stem)
+        settings: dict[str, object] = {
+            "nrefs": self.split.references_each,
+            "case": "lc",
+            "tok": "unicode",
+            "stem": "porter" if options.stem else "no",
+        }
+        if options.stem:
+            import nltk
+
+            settings["nltk"] = nltk.__version__
+        self.signature = signature(self.name, 1, settings)
+
+    @abstractmethod
+    def matches(self, block: Block) -> NDArray:
+        """One count for each reference."""
+
+    def rows(self, block: Block) -> Floats:
+        given, wanted = (
+            tokens.ngram_counts(self.order)[:, -1]
+            for tokens in block.once(_tokens, self.vocabulary)
+        )
+        f = ratio(200.0 * self.matches(block), given[block.references.owners] + wanted, 0.0)
+        return np.column_stack([f[block.references.best(f)], np.ones(len(given))])
+
+
+class Rouge1(_Rouge):
+    name = "rouge1"
+    title = "ROUGE-1"
+
+    def matches(self, block: Block) -> NDArray:
+        return block.once(_ngram_matches, self.vocabulary)[:, self.order - 1]
+
+
+class Rouge2(Rouge1):
+    name = "rouge2"
+    title = "ROUGE-2"
+    order = 2
+
+
+class RougeL(_Rouge):
+    name = "rougeL"
+    title = "ROUGE-L"
+
+    def matches(self, block: Block) -> NDArray:
+        from rapidfuzz.distance import LCSseq
+        from rapidfuzz.process import cpdist
+
+        responses, references = map(_sequences, block.once(_tokens, self.vocabulary))
+        paired = [responses[owner] for owner in block.references.owners.tolist()]
+        return cpdist(paired, references, scorer=LCSseq.similarity)
+
+
+def _sequences(tokens: Tokens) -> list[Sequence]:
+    ids = tokens.ids.tolist()
+    ends = np.cumsum(tokens.lengths + 1).tolist()
+    return [ids[start : end - 1] for start, end in pairwise([0, *ends])]
