@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from evalsite.corpus.splits import split_name
 from evalsite.errors import InputError
 
 DEFAULT_SPLIT = "test"
@@ -13,13 +14,13 @@ Triple = tuple[str, str, str]
 
 
 # These values never form cycles, and sparing the collector keeps large imports linear.
-class Act(Struct, frozen=True, omit_defaults=True, gc=False):
+class Act(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     intent: str
     slot: str = ""
     values: tuple[str, ...] = ()
 
 
-class Turn(Struct, frozen=True, omit_defaults=True, gc=False):
+class Turn(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     speaker: Literal["user", "system"]
     text: str
     acts: tuple[Act, ...] = ()
@@ -30,19 +31,28 @@ class Turn(Struct, frozen=True, omit_defaults=True, gc=False):
     knowledge: tuple[Triple, ...] = ()
     # The example's id, where the source gives one.
     id: str = ""
+    # A system turn that is only context for a later one, as in a row of a flat table.
+    history_only: bool = False
+
+    @property
+    def is_example(self) -> bool:
+        return self.speaker == "system" and not self.history_only
 
 
 class Dialogue(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
     turns: tuple[Turn, ...]
-    split: str = DEFAULT_SPLIT
+    # A factory's value is always encoded, so an export's file name can't change its splits.
+    split: str = field(default_factory=lambda: DEFAULT_SPLIT)
     domain: str = ""
     knowledge: tuple[Triple, ...] = ()
     # Each row of a flat table is a `Dialogue`; this names the conversation that it was cut from.
     part_of: str = ""
+    # What a chat log's `system` message told the assistant.
+    instructions: str = ""
 
     def examples(self) -> list["Example"]:
-        return [Example(self, i) for i, turn in enumerate(self.turns) if turn.speaker == "system"]
+        return [Example(self, i) for i, turn in enumerate(self.turns) if turn.is_example]
 
 
 class Example(Struct, frozen=True, gc=False):
@@ -96,6 +106,7 @@ class Dataset:
         return isinstance(other, Dataset) and self.splits == other.splits
 
     def examples(self, split: str = DEFAULT_SPLIT) -> list[Example]:
+        split = split if split in self.splits else split_name(split)
         if split not in self.splits:
             known = ", ".join(self.splits)
             raise InputError(f"The dataset has no split named '{split}'. It has: {known}.")

@@ -1,0 +1,117 @@
+"""From the paths that a user gives (files, folders, archives) to the data files in them."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from evalsite.corpus import limits
+from evalsite.corpus.source import Source
+from evalsite.errors import InputError
+
+if TYPE_CHECKING:
+    from evalsite.corpus.archives import Allowance
+
+_PACKED = re.compile(rb"PK\x03\x04|\x1f\x8b|BZh\d1AY|\xfd7zXZ|.{257}ustar[\0 ]", re.DOTALL)
+_COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
+# What travels with a corpus without being part of it.
+_COMPANION = re.compile(
+    r"(\.|~\$|__MACOSX$|__pycache__$).*"
+    r"|(readme|licen[cs]e|notice|copying|citation|changelog|authors|requirements)([-_.].*)?"
+    r"|(schema|ontology|dialog_acts|dummy_data|shuffled_dial_ids|dataset_infos?)\.json"
+    r"|.*_entities\.json|thumbs\.db|desktop\.ini"
+    r"|.*\.(md|rst|pdf|html?|docx?|bib|py|ipynb|sh|png|jpe?g|gif|svg|ya?ml|toml|cff|log)",
+    re.IGNORECASE,
+)
+
+
+def plain_name(name: str) -> str:
+    """A compressed file's name as it was before."""
+    return _COMPRESSED_SUFFIX.sub("", name)
+
+
+@contextmanager
+def open_sources(paths: Sequence[Path]) -> Iterator[list[Source]]:
+    """The data files in order. Packed ones lie in a temporary folder until the block ends."""
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  links keep their names
+    if not whole:
+        raise InputError("No file was given.")
+    root = os.path.commonpath([path.parent for path in whole])
+    with ExitStack() as cleanup:
+        walk = _Walk(cleanup)
+        sources = [found for path in whole for found in walk.visit(path, path.relative_to(root))]
+        names = ", ".join(path.name for path in whole)
+        if not sources:
+            raise InputError(f"There is no data file in {names}.")
+        if sum(source.size for source in sources) > limits.TOTAL_BYTES:
+            limit = limits.in_words(limits.TOTAL_BYTES)
+            raise InputError(f"{names} holds more than the limit of {limit}.")
+        yield sources
+
+
+@contextmanager
+def open_source(path: Path) -> Iterator[Source]:
+    with open_sources([path]) as sources:
+        if len(sources) > 1:
+            raise InputError(f"{path.name} holds {len(sources)} files. Give one file at a time.")
+        yield sources[0]
+
+
+class _Walk:
+    def __init__(self, cleanup: ExitStack) -> None:
+        self.cleanup = cleanup
+
+    @cached_property
+    def allowance(self) -> "Allowance":
+        from evalsite.corpus.archives import Allowance
+
+        return Allowance(limits.TOTAL_BYTES)
+
+    def scratch(self) -> Path:
+        from tempfile import TemporaryDirectory
+
+        return Path(self.cleanup.enter_context(TemporaryDirectory(prefix="evalsite-"))) / "content"
+
+    def visit(self, path: Path, name: PurePath, depth: int = 0) -> Iterator[Source]:
+        if path.is_dir():
+            for child in sorted(path.iterdir(), key=_natural_order):
+                if not _COMPANION.fullmatch(child.name):
+                    self.allowance.count_entry(str(name))
+                    yield from self.visit(child, name / child.name, depth)
+            return
+        if not path.exists():
+            raise InputError(f"There is no file {path}.")
+        with path.open("rb") as file:
+            if not path.is_file():  # a pipe can be read only once
+                self.allowance.copy(file, copy := self.scratch(), str(name))
+                yield from self.visit(copy, name, depth)
+                return
+            start = file.read(512)
+        if _PACKED.match(start):
+            yield from self.visit_packed(path, name, depth + 1, start)
+        else:
+            yield Source(path, name)
+
+    def visit_packed(
+        self, path: Path, name: PurePath, depth: int, start: bytes
+    ) -> Iterator[Source]:
+        from evalsite.corpus import archives, workbooks
+
+        if depth > limits.ARCHIVE_NESTING:
+            raise InputError(f"{name} is packed more than {limits.ARCHIVE_NESTING} times over.")
+        if start.startswith(b"PK") and workbooks.is_workbook(path):
+            yield Source(path, name, is_workbook=True)
+            return
+        content = self.scratch()
+        if archives.is_archive(path):
+            archives.unpack_within(path, content, self.allowance, str(name))
+        else:
+            archives.decompress(path, content, self.allowance, str(name))
+        yield from self.visit(content, name.parent / plain_name(name.name), depth)
+
+
+def _natural_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]

@@ -1,0 +1,147 @@
+"""Ratings: a table with `id`, `system` and one numeric column per criterion."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+from evalsite.corpus import limits
+from evalsite.corpus.checks import nfc
+from evalsite.corpus.columns import RATING_FIELDS, key
+from evalsite.corpus.files import open_source
+from evalsite.corpus.model import Rating
+from evalsite.corpus.tables import Table, read_table
+
+_NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_MISSING = frozenset(["", "-", "–", "na", "n/a", "nan", "none", "null"])
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+# A column is metadata if its name has one of these words, or consists of the second kind alone.
+_METADATA_WORD = re.compile(
+    r"ids?|uu?id|idx|index|unnamed|timestamp|datetime|date|duration|elapsed|spent|taken|latency"
+    r"|seconds?|secs?|ms|millis(econds)?|minutes|mins|comments?|notes?|remarks?|feedback"
+    r"|created|updated|submitted|started|finished|completed|worktime|timespent|rowid|hitid"
+    r"|assignmentid|rownum|lineno|seed|batch|reward|payment|age|ip|version|count|number|num"
+)
+_METADATA_PART = re.compile(
+    r"time|times|s|start|end|lead|work|response|rating|annotation|submit|total|in|at|of|per|row|line"
+    r"|no|nr|n|order|position|page|round|trial|session|turn|item|example|sample|dialogue|dialog|hit"
+    r"|task|study|project|run|step|epoch|checkpoint|split|fold|group|domain|year|month|day|text"
+    r"|context|reference|output|prompt|input|length|tokens|words|chars|rater|annotator|worker|user"
+    r"|display|presentation|is|gold|control|attention|check|passed|status|skipped|excluded|level"
+)
+_CRITERION_ALONE = {"rating", "total", "level", "annotation"}
+
+
+def read_ratings(path: Path | str, *, columns: Mapping[str, str] | None = None) -> list[Rating]:
+    """`columns` may also hold `criteria`: the names of the columns to use, between commas."""
+    chosen = dict(columns or {})
+    with open_source(Path(path)) as source:
+        source.columns = chosen
+        table = read_table(source)
+    if table is None:
+        raise source.error(None, "expected a table with the columns id, system and the criteria.")
+    criteria = chosen.pop("criteria", "")
+    found = table.locate(RATING_FIELDS, ["id", "system"], chosen)
+    if not table.rows:
+        raise source.error(None, "the table has no rows.")
+    names = {field: _names(table, field, found.get(field)) for field in RATING_FIELDS}
+    scores = _scores(table, set(found.values()), criteria)
+    values = [
+        {name: value for name, value in zip(scores, row, strict=True) if value is not None}
+        for row in zip(*scores.values(), strict=True)
+    ]
+    people = (names[field] for field in ("annotator", "dialogue_id", "response_id"))
+    return list(map(Rating, names["id"], names["system"], values, *people))
+
+
+def _names(table: Table, field: str, position: int | None) -> list[str]:
+    names = list(map(nfc, table.texts(position)))
+    if field in ("id", "system") and "" in names:
+        problem = f"the {field} is empty. Fill it in, or delete the row."
+        raise table.source.error(table.numbers[names.index("")], problem)
+    if len(longest := max(names, key=len)) > limits.NAME_CHARACTERS:
+        problem = f"the {field} is longer than {limits.NAME_CHARACTERS} characters."
+        raise table.source.error(table.numbers[names.index(longest)], problem)
+    return names
+
+
+def is_metadata(name: str) -> bool:
+    words = [word.lower() for word in _WORDS.findall(unicodedata.normalize("NFKC", name))]
+    if not words or name.startswith("_") or any(map(_METADATA_WORD.fullmatch, words)):
+        return True
+    return all(map(_METADATA_PART.fullmatch, words)) and not set(words) <= _CRITERION_ALONE
+
+
+def _scores(table: Table, taken: set[int], criteria: str) -> dict[str, list[float | None]]:
+    keys = [key(name) for name in table.header]
+    wanted = [name.strip() for name in criteria.split(",") if name.strip()]
+    if unknown := [name for name in wanted if key(name) not in keys]:
+        raise table.source.error(None, f"there is no column named '{unknown[0]}'.")
+    positions = [keys.index(key(name)) for name in wanted] or [
+        i for i, name in enumerate(table.header) if i not in taken and not is_metadata(name)
+    ]
+    scores = {}
+    for position in positions:
+        if (column := _numbers(table, position, insist=bool(wanted))) is not None:
+            name = nfc(table.header[position]).strip().lower()
+            if name in scores:
+                raise table.source.error(None, f"two columns are named '{name}'. Rename one.")
+            scores[name] = column
+    if not scores:
+        raise table.source.error(
+            None,
+            f"no column holds ratings. It has: {', '.join(table.header)[:300]}. Give each "
+            "criterion a column of numbers, or choose some with --column criteria=NAME,NAME.",
+        )
+    return _by_criterion(table, scores)
+
+
+def _by_criterion(
+    table: Table, scores: dict[str, list[float | None]]
+) -> dict[str, list[float | None]]:
+    """In a long table one column names the criterion, and pooling its rows would be wrong."""
+    labels = ("criterion", "criteria", "aspect", "dimension", "metric")
+    position = next((i for i, name in enumerate(table.header) if key(name) in labels), None)
+    if position is None or len(scores) > 1 or table.header[position].strip().lower() in scores:
+        return scores
+    (values,) = scores.values()
+    names = [name.lower() for name in _names(table, "criterion", position)]
+    if "" in names:
+        raise table.source.error(table.numbers[names.index("")], "the criterion is empty.")
+    if len(distinct := dict.fromkeys(names)) > 50:
+        raise table.source.error(None, f"'{table.header[position]}' names over 50 criteria.")
+    pairs = list(zip(names, values, strict=True))
+    return {one: [value if name == one else None for name, value in pairs] for one in distinct}
+
+
+def _numbers(table: Table, position: int, insist: bool) -> list[float | None] | None:
+    """None for a column of text. A stray word among numbers is an error, never a reason to skip."""
+    cells = ["" if cell is None else str(cell) for cell in table.cells(position)]
+    plain = {
+        cell: unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
+        for cell in dict.fromkeys(cells)
+    }
+    given = {cell: text for cell, text in plain.items() if text not in _MISSING}
+    numbers = {c: float(t.replace(",", ".")) for c, t in given.items() if _NUMBER.fullmatch(t)}
+    # Such as `4/5`, `80%` and `5 - excellent`: ratings, though not yet numbers.
+    nearly = [t for t in given.values() if re.match(r"[-+(]?[\d.,]+(\s*%|/\d+|\s+\D.{0,20})$", t)]
+    if not insist and not numbers and (not nearly or len(nearly) < len(given)):
+        return None
+    name = table.header[position]
+    for cell, text in given.items():
+        if cell not in numbers:
+            problem = (
+                f"'{cell[:40]}' in the column '{name}' is not a number. Correct it or leave it "
+                "blank. If this is no criterion, list those with --column criteria=NAME,NAME."
+            )
+        elif _THOUSANDS.fullmatch(text) and not _has_decimal_commas(given):
+            problem = f"the comma in '{cell}' may mark decimals or thousands. Write it without."
+        else:
+            continue
+        raise table.source.error(table.numbers[cells.index(cell)], problem)
+    return list(map(numbers.get, cells))
+
+
+def _has_decimal_commas(given: dict[str, str]) -> bool:
+    return any("," in text and not _THOUSANDS.fullmatch(text) for text in given.values())

@@ -1,0 +1,80 @@
+"""The native format: JSON Lines, one dialogue a line."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from evalsite.corpus.cells import to_acts, to_object, to_speaker, to_text, to_texts, to_triples
+from evalsite.corpus.model import Dialogue, Turn
+from evalsite.corpus.source import JSON_ERRORS, Source
+from evalsite.corpus.splits import split_name
+from evalsite.errors import InputError
+
+
+class _Line(Dialogue, frozen=True, forbid_unknown_fields=True, gc=False):
+    split: str = ""
+
+
+def recognises(source: Source) -> bool:
+    record = to_object(source.first_record, "a line")
+    return isinstance(record.get("turns"), list)
+
+
+def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
+    exact = msgspec.json.Decoder(_Line).decode
+    loose = msgspec.json.Decoder(float_hook=str).decode
+    for number, raw in source.raw_records():
+        try:
+            try:
+                line = exact(raw)
+            except msgspec.ValidationError:
+                line = _from_loose_json(loose(raw))
+        except JSON_ERRORS as error:
+            raise source.json_error(number, error) from None
+        except InputError as error:
+            raise source.error(number, str(error)) from None
+        split = split_name(line.split) or source.split
+        yield (
+            number,
+            Dialogue(
+                line.id,
+                line.turns,
+                split,
+                line.domain,
+                line.knowledge,
+                line.part_of,
+                line.instructions,
+            ),
+        )
+
+
+def _from_loose_json(value: Any) -> _Line:
+    """Numbers for text, nulls, extra keys, capitals and acts as text all mean what they seem to."""
+    record = to_object(value, "a dialogue")
+    if not isinstance(record.get("turns"), list):
+        raise InputError("a dialogue needs a list of 'turns'.")
+    texts = {
+        name: to_text(record.get(name, ""), f"'{name}'")
+        for name in ("split", "domain", "part_of", "instructions")
+    }
+    return _Line(
+        id=to_text(record.get("id"), "the dialogue's 'id'"),
+        turns=tuple(map(_turn, record["turns"])),
+        knowledge=to_triples(record.get("knowledge")),
+        **texts,
+    )
+
+
+def _turn(value: Any) -> Turn:
+    turn = to_object(value, "a turn")
+    return Turn(
+        to_speaker(to_text(turn.get("speaker"), "a turn's 'speaker'")),
+        to_text(turn.get("text"), "a turn's 'text'"),
+        to_acts(turn.get("acts")),
+        to_texts(turn.get("references"), "a reference"),
+        to_texts(turn["entities"], "an entity") if "entities" in turn else None,
+        to_triples(turn.get("knowledge")),
+        to_text(turn.get("id", ""), "a turn's 'id'"),
+        turn.get("history_only") is True,
+    )

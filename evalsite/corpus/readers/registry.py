@@ -1,0 +1,39 @@
+"""Which reader takes a file."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from evalsite.corpus.model import Dialogue
+from evalsite.corpus.source import Source
+from evalsite.corpus.tables import read_table
+from evalsite.plugins import Registry
+
+
+class Reader(Protocol):
+    """A module, or any other object, with these two functions."""
+
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> Iterator[tuple[int, Dialogue]]:
+        """Each dialogue with the number of its line, row or record."""
+
+
+# Tried in this order, from the most particular to the most general.
+_BUILT_IN = ["sgd", "convlab", "native", "kvret", "chat", "mem2seq", "microsoft", "flat", "text"]
+READERS: Registry[Reader] = Registry(
+    "reader", {name: f"{__package__}.{name}" for name in _BUILT_IN}
+)
+
+
+def _names() -> Iterator[str]:
+    yield from _BUILT_IN[:-1]
+    # Looking for other packages' readers is slow, so it waits until ours have declined.
+    yield from (name for name in READERS.names() if name not in _BUILT_IN)
+
+
+def reader_for(source: Source) -> Reader:
+    for name in _names():
+        if (reader := READERS.load(name)).recognises(source):
+            return reader
+    # For a table with unfamiliar names, the flat reader asks which column is which.
+    return READERS.load("flat" if read_table(source) else "text")
