@@ -9,10 +9,19 @@ from evalsite.stats.method import Method
 NOTHING = "–"
 BEATS_ALL = "*"
 TIES_BEST = "†"
+BOLD_LEGEND = "Bold: the best score. "
 
 
 def number(value: float | None, decimals: int, otherwise: str = NOTHING) -> str:
     return otherwise if value is None else f"{value:z.{decimals}f}"
+
+
+def interval(low: float | None, high: float | None, decimals: int) -> str:
+    return "" if low is None else f"[{number(low, decimals)}, {number(high, decimals)}]"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
 
 
 def probability(p: float | None) -> str:
@@ -32,16 +41,13 @@ class Heading(Struct, frozen=True):
     title: str
     kind: Literal["metric", "rating"]
     study: str
+    label: str  # the title, with the study
     higher_is_better: bool
     decimals: int
     signature: str
     test: str  # the tests that were really used, in words
     detectable: float | None  # the smallest difference that is found four times in five
     common: int | None  # the examples rated for every system, where coverage differs
-
-    @property
-    def label(self) -> str:
-        return f"{self.title} ({self.study})" if self.study else self.title
 
     @property
     def arrow(self) -> str:
@@ -74,9 +80,7 @@ class Cell(Struct, frozen=True):
 
     @property
     def interval_text(self) -> str:
-        if self.low is None:
-            return ""
-        return f"[{number(self.low, self.decimals)}, {number(self.high, self.decimals)}]"
+        return interval(self.low, self.high, self.decimals)
 
     @property
     def rank_text(self) -> str:
@@ -115,6 +119,10 @@ class Comparison(Struct, frozen=True, gc=False):
     @property
     def difference_text(self) -> str:
         return NOTHING if self.difference is None else f"{self.difference:+z.{self.decimals}f}"
+
+    @property
+    def interval_text(self) -> str:
+        return interval(self.low, self.high, self.decimals)
 
     @property
     def p_text(self) -> str:
@@ -162,6 +170,7 @@ class Leaderboard(Struct, frozen=True):
     summary: str
     legend: str
     notes: tuple[str, ...]
+    cautions: tuple[str, ...]  # those of the notes that change how a number is to be read
 
     @property
     def signatures(self) -> dict[str, str]:

@@ -1,0 +1,73 @@
+"""What `score` and `ratings` share: the options for testing, and writing the result."""
+
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from evalsite.errors import InputError
+from evalsite.report.formats import FORMATS, render
+from evalsite.stats.method import TESTS
+
+if TYPE_CHECKING:
+    from evalsite.report.model import Leaderboard
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+OPTIONS = [
+    click.option(
+        "--format",
+        type=click.Choice(list(FORMATS), case_sensitive=False),
+        help="By default table, or the format that --out's extension names.",
+    ),
+    click.option(
+        "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
+    ),
+    click.option(
+        "--test",
+        type=click.Choice(list(TESTS), case_sensitive=False),
+        default="t",
+        show_default=True,
+        help="The paired test.",
+    ),
+    click.option("--level", default=0.05, show_default=True, help="The significance level."),
+    click.option("--seed", default=0, show_default=True, help="The seed for resampling."),
+    click.option(
+        "--samples", type=int, help="For resampling. By default as many as the correction needs."
+    ),
+]
+
+
+def board_options(command: Command) -> Command:
+    for option in reversed(OPTIONS):
+        command = option(command)
+    return command
+
+
+def choose_format(format: str | None, out: Path | None, inputs: Iterable[Path]) -> str:
+    """Also refuses, before any work is done, a place where the result can't or mustn't go."""
+    if out is None:
+        if format == "xlsx" and sys.stdout.isatty():
+            raise InputError("A workbook can't be shown in a terminal. Add --out FILE.xlsx.")
+        return format or "table"
+    if not out.parent.is_dir():
+        raise InputError(f"Can't write {out}: there is no folder {out.parent}.")
+    if out.exists() and any(out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is one of the inputs. Give --out another name.")
+    by_extension = {f".{known.extension}": name for name, known in FORMATS.items()}
+    return format or by_extension.get(out.suffix.lower(), "table")
+
+
+def deliver(board: "Leaderboard", format: str, out: Path | None) -> None:
+    content = render(board, format)
+    if out:
+        out.write_bytes(content)
+    else:
+        click.echo(content, nl=False)
+    if format == "csv":  # the one format with no room for notes
+        from evalsite.report.tables import visible
+
+        for note in board.notes:
+            click.echo(visible(note), err=True)

@@ -1,0 +1,43 @@
+"""`evalsite ratings`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalsite.cli.boards import board_options, choose_format, deliver
+from evalsite.cli.reading import PATH, columns_option
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option(
+    "--scale",
+    type=click.Choice(["nominal", "ordinal", "interval"], case_sensitive=False),
+    help="The level for Krippendorff's alpha. By default ordinal for a few whole numbers, "
+    "else interval.",
+)
+@click.option(
+    "--bounds",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="The ends of the scale. A rating outside them is refused.",
+)
+@click.option(
+    "--lower-is-better",
+    multiple=True,
+    metavar="CRITERION",
+    help="A criterion on which less is better. May be repeated.",
+)
+@board_options
+@columns_option
+def command(file: Path, scale: Any, format: str | None, out: Path | None, **options: Any) -> None:
+    """Compare systems on a table of ratings, and measure agreement.
+
+    FILE has the columns id, system, a number for each criterion and, optionally, annotator,
+    dialogue_id and response_id.
+    """
+    from evalsite.report.scoring import ratings
+
+    format = choose_format(format, out, [file])
+    deliver(ratings(file, scale=scale or "", **options), format, out)

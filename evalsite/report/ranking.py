@@ -1,0 +1,220 @@
+"""One column, tested: its cells, its comparisons and what must be said about them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from math import isfinite
+
+import numpy as np
+from msgspec import Struct
+
+from evalsite.report.columns import Column
+from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Comparison, Heading
+from evalsite.stats.comparing import Difference, Panel
+from evalsite.stats.method import TESTS, Method
+from evalsite.stats.power import detectable_difference, dialogues_needed
+from evalsite.stats.ranks import holm, rank_ranges
+from evalsite.stats.resampling import MIN_SAMPLES, samples_needed
+from evalsite.stats.samples import noise
+
+UNDEFINED = "The score is undefined on these examples."
+
+
+class Group(Struct):
+    """Systems with one signature and the same number of examples: those that can be compared."""
+
+    names: list[str]
+    signature: str
+    size: int
+    letter: str = ""
+
+
+class Ranking:
+    def __init__(self, column: Column, method: Method) -> None:
+        self.column = column
+        self.method = method
+        self.missing = dict(column.missing)
+        self.groups = self._group()
+        self.cells: dict[str, Cell] = {}
+        self.order: dict[str, tuple[int, float]] = {}  # sorts the best first
+        self.common: int | None = None
+        self.ordered_by_common = False
+        self.pair_count = sum(len(g.names) * (len(g.names) - 1) // 2 for g in self.groups)
+        self.samples_needed = samples_needed(self.pair_count, method.level)
+        self.samples = method.samples or max(MIN_SAMPLES, self.samples_needed)
+        self.pairs: list[tuple[Group, Difference, float]] = []  # with the adjusted p
+
+    def run(self) -> None:
+        column = self.column
+        panels = [
+            Panel(
+                [column.entries[n].sample for n in g.names],
+                column.dialogues[: g.size],
+                column.score,
+            )
+            for g in self.groups
+        ]
+        tested = [
+            (group, pair)
+            for group, panel in zip(self.groups, panels, strict=True)
+            for pair in panel.differences(self.method, self.samples)
+        ]
+        adjusted = holm(np.array([pair.p for _, pair in tested])).tolist()
+        self.pairs = [(group, pair, p) for (group, pair), p in zip(tested, adjusted, strict=True)]
+        for position, panel in enumerate(panels):
+            self._fill(position, panel)
+
+    @property
+    def draws(self) -> int:
+        """What resampling every pair would cost, in dialogues drawn."""
+        sizes = (
+            len(g.names) * (int(self.column.dialogues[: g.size].max()) + 1) for g in self.groups
+        )
+        return self.samples * sum(sizes)
+
+    @cached_property
+    def tested(self) -> list[Difference]:
+        return [pair for _, pair, _ in self.pairs if pair.test]
+
+    @property
+    def powerless(self) -> bool:
+        """No data on so few dialogues could have given a significant difference."""
+        tested = self.tested
+        needed = dialogues_needed(self.method.level / max(1, len(tested)))
+        return all(pair.dialogues < needed for pair in tested)
+
+    def heading(self) -> Heading:
+        column, tested = self.column, self.tested
+        detectable = None
+        if not self.powerless:
+            errors, freedom = np.array(
+                [(p.error * (not p.no_variance), p.freedom) for p in tested]
+            ).T
+            detectable = _finite(
+                detectable_difference(errors, freedom, self.method.level / len(tested))
+            )
+        signatures = dict.fromkeys(group.signature for group in self.groups)
+        if len(signatures) > 1:
+            signatures = dict.fromkeys(f"({g.letter}) {g.signature}" for g in self.groups)
+        return Heading(
+            key=column.key,
+            title=column.title,
+            kind=column.kind,
+            study=column.study,
+            label=column.label,
+            higher_is_better=column.higher_is_better,
+            decimals=column.decimals,
+            signature="; ".join(signatures),
+            test="; ".join(test for test, _ in Counter(map(self._name, tested)).most_common()),
+            detectable=detectable,
+            common=self.common,
+        )
+
+    def cell(self, name: str) -> Cell:
+        if name in self.cells:
+            return self.cells[name]
+        reason = "Not rated." if self.column.kind == "rating" else "Not scored."
+        return Cell(self.column.key, missing=self.missing.get(name) or reason)
+
+    def comparisons(self, names: Sequence[str]) -> list[Comparison]:
+        """In the order of `names`, which are the board's rows."""
+        places = {name: place for place, name in enumerate(names)}
+        found = []
+        for group, pair, adjusted in self.pairs:
+            a, b, gap = group.names[pair.a], group.names[pair.b], pair.value
+            if places[a] > places[b]:
+                a, b, gap = b, a, 0.0 - gap
+            numbers = (gap, gap - pair.margin, gap + pair.margin, pair.p, adjusted)
+            difference, low, high, p, p_adjusted = map(_finite, numbers)
+            found.append(
+                Comparison(
+                    metric=self.column.key,
+                    label=self.column.label,
+                    decimals=self.column.decimals,
+                    a=a,
+                    b=b,
+                    difference=difference,
+                    low=low,
+                    high=high,
+                    p=p,
+                    p_adjusted=p_adjusted,
+                    significant=adjusted <= self.method.level,
+                    n=pair.n,
+                    test=self._name(pair),
+                )
+            )
+        return sorted(found, key=lambda comparison: (places[comparison.a], places[comparison.b]))
+
+    def _name(self, pair: Difference) -> str:
+        if not pair.test:
+            return ""
+        name = "exact permutation test" if pair.exact else TESTS[pair.test]
+        if pair.annotators:
+            joiner = " " if pair.test == "t" else ", and t-test "
+            return f"{name}{joiner}over dialogues and annotators"
+        return f"{name}, for these annotators" if self.column.kind == "rating" else name
+
+    def _group(self) -> list[Group]:
+        groups: dict[tuple[str, int], Group] = {}
+        for name, entry in self.column.entries.items():
+            rows = entry.sample.rows
+            if len(rows) and np.isfinite(self.column.score(np.ones(len(rows)) @ rows)):
+                key = (entry.signature, len(rows))
+                groups.setdefault(key, Group([], *key)).names.append(name)
+            else:
+                self.missing[name] = UNDEFINED
+        ordered = sorted(groups.values(), key=lambda group: (-group.size, -len(group.names)))
+        if len(ordered) > 1:
+            for position, group in enumerate(ordered):
+                group.letter = chr(ord("a") + position % 26) * (position // 26 + 1)
+        return ordered
+
+    def _fill(self, position: int, panel: Panel) -> None:
+        column, group = self.column, self.groups[position]
+        sign = 1 if column.higher_is_better else -1
+        estimates = panel.estimates(self.method.level)
+        basis = [estimate.value for estimate in estimates]
+        common = [np.nan] * len(basis)
+        if found := panel.common():
+            self.common, common = found
+            # A handful of common examples would order the systems worse than their own means do.
+            self.ordered_by_common = 2 * self.common >= np.median([e.n for e in estimates])
+            basis = common if self.ordered_by_common else basis
+        merits = sign * np.array(basis)
+        leaders = set(np.flatnonzero(merits >= merits.max() - noise(merits, merits.max())).tolist())
+
+        wins, undecided = set(), set()
+        for owner, pair, adjusted in self.pairs:
+            if owner is group and adjusted <= self.method.level:
+                wins.add((pair.a, pair.b) if sign * pair.value > 0 else (pair.b, pair.a))
+            elif owner is group and pair.test:
+                undecided |= {(pair.a, pair.b), (pair.b, pair.a)}
+        alone = len(group.names) == 1
+        ranks = rank_ranges(len(group.names), wins)
+        for i, (name, estimate) in enumerate(zip(group.names, estimates, strict=True)):
+            mark = ""
+            if i not in leaders and all((leader, i) in undecided for leader in leaders):
+                mark = TIES_BEST
+            elif ranks[i] == (1, 1) and not alone:
+                mark = BEATS_ALL
+            known = isfinite(estimate.margin)
+            self.order[name] = (position, -merits[i])
+            self.cells[name] = Cell(
+                key=column.key,
+                decimals=column.decimals,
+                value=estimate.value,
+                low=max(column.bounds[0], estimate.value - estimate.margin) if known else None,
+                high=min(column.bounds[1], estimate.value + estimate.margin) if known else None,
+                rank=None if alone and group.letter else ranks[i],
+                n=estimate.n,
+                common=_finite(common[i]),
+                best=i in leaders and not alone,
+                mark=mark,
+                group=group.letter,
+                signature=group.signature,
+                note=column.entries[name].note,
+            )
+
+
+def _finite(value: float) -> float | None:
+    return value if isfinite(value) else None

@@ -1,0 +1,123 @@
+"""Leaderboards from files or lists, with no database: `evalsite.score` and `evalsite.ratings`."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from evalsite.corpus.model import DEFAULT_SPLIT, Rating, Response
+from evalsite.corpus.ratings import read_ratings
+from evalsite.errors import InputError
+from evalsite.metrics.base import Options
+from evalsite.metrics.measuring import Scorer
+from evalsite.metrics.registry import DEFAULT_METRICS, METRICS
+from evalsite.report.board import build_leaderboard
+from evalsite.report.columns import Criterion, metric_column, rating_columns
+from evalsite.report.inputs import DatasetLike, File, Outputs, as_dataset, as_responses, named
+from evalsite.report.model import Leaderboard, System
+from evalsite.stats.agreement import Level
+from evalsite.stats.method import Method
+from evalsite.stats.samples import codes
+
+
+def score(
+    dataset: DatasetLike,
+    outputs: Mapping[str, Outputs] | Iterable[File],
+    *,
+    split: str = DEFAULT_SPLIT,
+    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    lowercase: bool = False,
+    tokenizer: str = "",
+    stem: bool = False,
+    bleurt_model: str = "",
+    test: str = "t",
+    level: float = 0.05,
+    seed: int = 0,
+    samples: int | None = None,
+    columns: Mapping[str, str] | None = None,
+    output_columns: Mapping[str, str] | None = None,
+    split_seed: int | None = None,
+    progress: Callable[[str, float], None] | None = None,
+) -> Leaderboard:
+    """Score systems and test every pair.
+
+    `dataset` is a path, or a list with each example's reference or list of references.
+    `outputs` maps each system's name to a path or a list of responses, or is a list of paths.
+    `progress` is called with a system's name and the share of it that is scored.
+    """
+    Method(test, level, seed, samples)  # refuse a bad choice before the slow part
+    names = _metric_names(metrics)
+    if isinstance(outputs, str | os.PathLike):
+        outputs = [outputs]
+    sources = outputs if isinstance(outputs, Mapping) else named(outputs)
+    if not sources:
+        raise InputError("There are no systems to score.")
+    examples = as_dataset(dataset, columns, split_seed).examples(split)
+    if not examples:
+        raise InputError(f"The split '{split}' has no system turns to score.")
+    responses = [
+        (str(name), as_responses(name, source, examples, output_columns))
+        for name, source in sources.items()
+    ]
+    systems = [_system(name, given) for name, given in responses]
+
+    scorer = Scorer(examples, names, Options(lowercase, tokenizer, stem, bleurt_model))
+    results = {}
+    while responses:  # each system's text is let go as its rows arrive
+        name, given = responses.pop(0)
+        results[name] = scorer.measure(given, partial(progress, name) if progress else None)
+    dialogues = codes(example.dialogue_id for example in examples)
+    table = [
+        metric_column(metric, {name: found[metric] for name, found in results.items()}, dialogues)
+        for metric in names
+    ]
+    return build_leaderboard(table, systems, test=test, level=level, seed=seed, samples=samples)
+
+
+def ratings(
+    source: File | Iterable[Rating],
+    *,
+    scale: Level | Literal[""] = "",
+    bounds: tuple[float, float] | None = None,
+    lower_is_better: Sequence[str] = (),
+    test: str = "t",
+    level: float = 0.05,
+    seed: int = 0,
+    samples: int | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Leaderboard:
+    """Compare systems on each criterion of a table of ratings, and measure the agreement.
+
+    `scale` is the level of measurement for Krippendorff's alpha. A rating outside `bounds` is
+    refused. `lower_is_better` names the criteria, such as a count of errors, that run that way.
+    """
+    is_file = isinstance(source, str | os.PathLike)
+    rows = read_ratings(Path(source), columns=columns) if is_file else list(source)
+    keys = list(dict.fromkeys(key for row in rows for key in row.values))
+    if not keys:
+        raise InputError("There are no ratings.")
+    for key in lower_is_better:
+        if key not in keys:
+            raise InputError(f"There is no criterion '{key}'. Choose from: {', '.join(keys)}.")
+    criteria = [Criterion(key, key, bounds, scale, key not in lower_is_better) for key in keys]
+    table = rating_columns(rows, criteria)
+    return build_leaderboard(table, test=test, level=level, seed=seed, samples=samples)
+
+
+def _metric_names(metrics: str | Sequence[str]) -> list[str]:
+    typed = [name.strip() for name in (metrics.split(",") if isinstance(metrics, str) else metrics)]
+    spellings = {name.lower(): name for name in METRICS.built_in}
+    names = list(dict.fromkeys(spellings.get(name.lower(), name) for name in typed if name))
+    if not names:
+        raise InputError(f"Name at least one metric: {', '.join(METRICS.names())}.")
+    for name in names:
+        METRICS.load(name)
+    return names
+
+
+def _system(name: str, responses: Sequence[Response]) -> System:
+    empty = sum(not response.text.strip() for response in responses)
+    cut = sum(response.truncated for response in responses)
+    note = f"Inputs too long for the model, whose oldest part was dropped: {cut:,}." if cut else ""
+    return System(name, empty, note)

@@ -1,0 +1,74 @@
+"""The tables that several formats share, as unescaped text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evalsite.report.model import Cell, Comparison, Leaderboard, percent
+
+MAX_PRINTED_COMPARISONS = 30
+# Controls, line separators, non-characters, and the codes that reverse the text after them.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    alignment: str  # "l" or "r" for each column
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that would break a line or command a terminal."""
+    return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def details(cell: Cell) -> list[str]:
+    """What stands beside a value: its interval, its rank, and the coverage where that differs."""
+    common = f"n = {cell.n:,}, common {cell.common_text}" if cell.common is not None else ""
+    return [cell.interval_text, cell.rank_text, common]
+
+
+def key_to_details(board: Leaderboard) -> str:
+    return f"Each score comes with its {percent(1 - board.method.level)} interval and its rank."
+
+
+def side_by_side(widths: Sequence[int], room: int) -> Iterator[range]:
+    """Split columns into runs that each fit in `room`."""
+    start = 0
+    for end in range(1, len(widths) + 1):
+        if end == len(widths) or sum(widths[start : end + 1]) > room:
+            yield range(start, end)
+            start = end
+
+
+def comparison_table(board: Leaderboard, chosen: Sequence[Comparison], title: str) -> Table:
+    interval = f"{percent(1 - board.method.level)} interval"
+    header = ["Column", "A", "B", "A - B", interval, "p", "Holm p", "Significant"]
+    rows = [
+        [
+            *(c.label, c.a, c.b, c.difference_text, c.interval_text),
+            *(c.p_text, c.p_adjusted_text, "yes" if c.significant else "no"),
+        ]
+        for c in chosen
+    ]
+    return Table(title, header, rows, "lllrrrrl")
+
+
+def agreement_table(board: Leaderboard) -> Table:
+    header = ["Criterion", "Level", "Krippendorff's alpha", "Fleiss' kappa", "Raw", "Responses"]
+    rows = [
+        [a.label, a.level, a.alpha_text, a.kappa_text, a.raw_text, f"{a.responses:,}"]
+        for a in board.agreement
+    ]
+    return Table("Agreement", header, rows, "llrrrr")
+
+
+def short_tables(board: Leaderboard) -> list[Table]:
+    """What follows the scores in formats that are read from top to bottom."""
+    chosen, title = list(board.comparisons), "Comparisons"
+    if len(chosen) > MAX_PRINTED_COMPARISONS:
+        chosen = [c for c in chosen if c.metric == board.sort and c.a == board.rows[0].name]
+        title = "Comparisons with the first row (json, html and xlsx hold every pair)"
+    tables = (comparison_table(board, chosen, title), agreement_table(board))
+    return [table for table in tables if table.rows]

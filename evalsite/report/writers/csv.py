@@ -1,0 +1,46 @@
+"""CSV: a row for each system, with numbers at full precision."""
+
+import csv
+import io
+
+from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Leaderboard
+from evalsite.report.tables import visible
+
+Value = str | float | None
+
+PARTS = ("low", "high", "rank_best", "rank_worst", "significance", "n", "common", "group", "note")
+VERDICTS = {BEATS_ALL: "beats all", TIES_BEST: "ties best"}
+
+
+def write(board: Leaderboard) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        [as_text(visible(value)) if isinstance(value, str) else value for value in record]
+        for record in records(board)
+    )
+    text = buffer.getvalue()
+    # Excel misreads UTF-8 without a byte order mark, and scripts trip over a needless one.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def as_text(text: str) -> str:
+    """Keep a spreadsheet from running the text as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def records(board: Leaderboard) -> list[list[Value]]:
+    header: list[Value] = ["system"]
+    for heading in board.headings:
+        header += [heading.key, *(f"{heading.key}_{part}" for part in PARTS)]
+    rows: list[list[Value]] = [
+        [row.name, *(value for cell in row.cells for value in _parts(cell)), row.empty]
+        for row in board.rows
+    ]
+    return [[*header, "empty_responses"], *rows]
+
+
+def _parts(cell: Cell) -> list[Value]:
+    verdict = VERDICTS.get(cell.mark, "best" if cell.best else "")
+    best, worst = cell.rank or (None, None)
+    numbers = (cell.value, cell.low, cell.high, best, worst)
+    return [*numbers, verdict, cell.n, cell.common, cell.group, cell.missing or cell.note]

@@ -1,0 +1,69 @@
+"""Plain text, for a terminal."""
+
+from textwrap import fill
+
+from wcwidth import wcswidth
+
+from evalsite.report import tables
+from evalsite.report.model import BOLD_LEGEND, Leaderboard
+from evalsite.report.tables import visible
+
+WIDTH = 100
+GAP = "  "
+
+
+def write(board: Leaderboard) -> bytes:
+    blocks = [_paragraph(board.title), _paragraph(board.summary), *_scores(board)]
+    if board.headings:
+        legend = board.legend.removeprefix(BOLD_LEGEND)
+        blocks.append(_paragraph(f"{tables.key_to_details(board)} {legend}"))
+    for table in tables.short_tables(board):
+        columns = zip(zip(table.header, *table.rows, strict=True), table.alignment, strict=True)
+        blocks.append(
+            f"{table.title}\n{_join([_pad(list(texts), side) for texts, side in columns])}"
+        )
+    blocks.append("\n".join(_paragraph(note, "- ") for note in board.notes))
+    blocks.append("\n".join(visible(f"{key}: {text}") for key, text in board.signatures.items()))
+    return ("\n\n".join(filter(None, blocks)) + "\n").encode()
+
+
+def _scores(board: Leaderboard) -> list[str]:
+    names = _pad(["System", *(row.name for row in board.rows)], "l")
+    columns = []
+    for index, heading in enumerate(board.headings):
+        cells = [row.cells[index] for row in board.rows]
+        parts = [_pad([cell.text + (cell.mark or " ") for cell in cells], "r")]
+        details = zip(*map(tables.details, cells), strict=True)
+        parts += [_pad(list(texts), "l") for texts in details if any(texts)]
+        lines = (" ".join(line) for line in zip(*parts, strict=True))
+        columns.append(_pad([f"{heading.label} {heading.arrow}", *lines], "l"))
+    widths = [_width(GAP + column[0]) for column in columns]
+    runs = tables.side_by_side(widths, WIDTH - _width(names[0]))
+    return [_join([names, *(columns[index] for index in run)]) for run in runs]
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else wcswidth(text)
+
+
+def _pad(texts: list[str], side: str) -> list[str]:
+    texts = [visible(text) for text in texts]
+    widest = max(map(_width, texts))
+    spaces = (" " * (widest - _width(text)) for text in texts)
+    return [t + s if side == "l" else s + t for t, s in zip(texts, spaces, strict=True)]
+
+
+def _join(columns: list[list[str]]) -> str:
+    header, *lines = (GAP.join(line).rstrip() for line in zip(*columns, strict=True))
+    return "\n".join([header, GAP.join("-" * _width(column[0]) for column in columns), *lines])
+
+
+def _paragraph(text: str, bullet: str = "") -> str:
+    indent = " " * len(bullet)
+    return fill(
+        visible(text),
+        WIDTH,
+        initial_indent=bullet,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+    )

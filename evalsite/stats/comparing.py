@@ -1,0 +1,173 @@
+"""Estimates with intervals, and paired tests, for systems scored on the same examples."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from msgspec import Struct
+
+from evalsite.stats import resampling
+from evalsite.stats.annotators import allow_for_annotators
+from evalsite.stats.jackknife import Fit, critical_t, fit, paired_variances, t_test
+from evalsite.stats.method import Method
+from evalsite.stats.samples import Codes, Floats, Mask, Sample, Score, Selection, noise
+
+MIN_DIALOGUES = 20  # below this, neither the t-test nor the bootstrap keeps its level
+
+
+class Estimate(Struct, frozen=True):
+    """NaN stands for what is undefined, here and in `Difference`."""
+
+    value: float
+    margin: float  # half of the interval's width
+    n: int
+
+
+class Difference(Struct, gc=False):
+    """System `a` less system `b`, on the `n` examples that both have."""
+
+    a: int
+    b: int
+    n: int = 0
+    dialogues: int = 0
+    value: float = np.nan
+    error: float = np.nan
+    freedom: float = np.nan
+    margin: float = np.nan
+    p: float = np.nan
+    test: str = ""  # a key of `TESTS`; empty where none could be made
+    exact: bool = False
+    few_dialogues: bool = False
+    no_variance: bool = False
+    annotators: bool = False  # the result allows for who did the rating
+
+
+class Panel:
+    """Systems whose scores can be compared. Row i of each belongs to `dialogues[i]`."""
+
+    def __init__(self, samples: Sequence[Sample], dialogues: Codes, score: Score) -> None:
+        self.samples = samples
+        self.dialogues = dialogues
+        self.score = score
+        # Systems that cover the same examples share a selection, and are tested in one go.
+        keys = [b"" if s.covered is None else s.covered.tobytes() for s in samples]
+        self._coverage = [keys.index(key) for key in keys]
+        self._selections = {
+            i: Selection(dialogues, samples[i].covered) for i in set(self._coverage)
+        }
+        self._fits = [self._fit(i, self._selections[c]) for i, c in enumerate(self._coverage)]
+
+    def estimates(self, level: float) -> list[Estimate]:
+        estimates = []
+        for sample, coverage, own in zip(self.samples, self._coverage, self._fits, strict=True):
+            selection = self._selections[coverage]
+            variance = float(own.shifts @ own.shifts)
+            widened = allow_for_annotators([sample.judgements], selection, variance)
+            variance, freedom = widened or (variance, selection.dialogue_count - 1)
+            margin = float(critical_t(freedom, level) * np.sqrt(variance))
+            estimates.append(Estimate(own.value, margin, selection.size))
+        return estimates
+
+    def common(self) -> tuple[int, list[float]] | None:
+        """The count of examples that all have, and the scores on them; None if all have the same."""
+        if len(self._selections) == 1:
+            return None
+        shared = self._shared(list(self._selections))
+        values = [float(self.score(sample.rows[shared].sum(axis=0))) for sample in self.samples]
+        return int(shared.sum()), values
+
+    def differences(self, method: Method, samples: int) -> list[Difference]:
+        """Every pair, uncorrected. `samples` is for whichever pairs are resampled."""
+        pairs = [Difference(a, b) for a, b in combinations(range(len(self.samples)), 2)]
+        batches: dict[frozenset[int], list[Difference]] = {}
+        for pair in pairs:
+            coverages = frozenset((self._coverage[pair.a], self._coverage[pair.b]))
+            batches.setdefault(coverages, []).append(pair)
+        for coverages, batch in batches.items():
+            systems = {system for pair in batch for system in (pair.a, pair.b)}
+            if len(coverages) == 1:
+                selection = self._selections[min(coverages)]
+                fits = {system: self._fits[system] for system in systems}
+            else:
+                selection = Selection(self.dialogues, self._shared(list(coverages)))
+                fits = {system: self._fit(system, selection) for system in systems}
+            self._measure(batch, fits, selection, method.level)
+            if selection.dialogue_count > 1:
+                self._test(batch, fits, method, samples)
+        return pairs
+
+    def _fit(self, system: int, selection: Selection) -> Fit:
+        return fit(selection.totals(self.samples[system].rows), self.score)
+
+    def _shared(self, systems: Sequence[int]) -> Mask:
+        masks = [self.samples[system].covered for system in systems]
+        return np.logical_and.reduce([mask for mask in masks if mask is not None])
+
+    def _measure(
+        self, pairs: list[Difference], fits: dict[int, Fit], selection: Selection, level: float
+    ) -> None:
+        """Fill in each pair's difference and its standard error."""
+        members, first, second = _members(pairs, fits)
+        values = np.array([member.value for member in members])
+        floor = noise(values[first], values[second])
+        gaps = values[first] - values[second]
+        gaps[np.abs(gaps) <= floor] = 0
+        variances = paired_variances(np.array([m.shifts for m in members]), first, second)
+        flat = ~(np.sqrt(variances) > floor * 1e-3)
+        freedom = np.full(len(pairs), selection.dialogue_count - 1.0)
+        for i, pair in enumerate(pairs):
+            sides = [self.samples[pair.a].judgements, self.samples[pair.b].judgements]
+            if widened := allow_for_annotators(sides, selection, variances[i]):
+                variances[i], freedom[i] = widened
+                pair.annotators = True
+        errors = np.sqrt(variances)
+        margins = critical_t(freedom, level) * errors
+        # Dialogues with nothing to count, such as no entities, are no evidence.
+        evidence = np.array([_dialogues_with_rows(member.totals) for member in members])
+        few = np.minimum(evidence[first], evidence[second]) < MIN_DIALOGUES
+        columns = (column.tolist() for column in (gaps, errors, freedom, margins, few, flat))
+        for pair, *numbers, is_few, is_flat in zip(pairs, *columns, strict=True):
+            pair.value, pair.error, pair.freedom, pair.margin = numbers
+            pair.few_dialogues, pair.no_variance = is_few, is_flat
+            pair.n, pair.dialogues = selection.size, selection.dialogue_count
+
+    def _test(
+        self, pairs: list[Difference], fits: dict[int, Fit], method: Method, samples: int
+    ) -> None:
+        """Fill in each pair's p-value."""
+        by_t = t_test(*np.array([(pair.value, pair.error, pair.freedom) for pair in pairs]).T)
+        resampled: dict[str, list[Difference]] = {}
+        for pair, p in zip(pairs, by_t.tolist(), strict=True):
+            forced = pair.few_dialogues or (pair.no_variance and pair.value != 0)
+            pair.test = "permutation" if forced else method.test
+            if pair.value == 0:
+                pair.p, pair.exact = 1.0, pair.few_dialogues
+            elif pair.test == "t":
+                pair.p = p
+            else:
+                # Resampling dialogues is blind to annotators, so their t-test must agree with it.
+                pair.p = p if pair.annotators else 0.0
+                resampled.setdefault(pair.test, []).append(pair)
+
+        for test, batch in resampled.items():
+            members, first, second = _members(batch, fits)
+            totals = np.ascontiguousarray([member.totals for member in members])
+            arguments = (totals, self.score, first, second, samples, method.seed)
+            if test == "bootstrap":
+                found, exact = resampling.bootstrap(*arguments), False
+            else:
+                found, exact = resampling.permutation(*arguments)
+            for pair, p in zip(batch, found.tolist(), strict=True):
+                pair.p, pair.exact = max(p, pair.p), exact
+
+
+def _members(pairs: list[Difference], fits: dict[int, Fit]) -> tuple[list[Fit], Codes, Codes]:
+    """The systems in these pairs, and each pair's two places in that list."""
+    systems, places = np.unique([(pair.a, pair.b) for pair in pairs], return_inverse=True)
+    return [fits[system] for system in systems], places[:, 0], places[:, 1]
+
+
+def _dialogues_with_rows(totals: Floats) -> int:
+    """Counts no further than it must to show that there are enough."""
+    opening = np.count_nonzero(totals[:, : 10 * MIN_DIALOGUES].any(axis=0))
+    return int(opening if opening >= MIN_DIALOGUES else np.count_nonzero(totals.any(axis=0)))
