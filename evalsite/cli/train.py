@@ -1,0 +1,116 @@
+"""`evalsite train`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalsite.cli.reading import PATH, columns_option, split_seed_option
+from evalsite.errors import InputError
+from generators.neural.architectures import ARCHITECTURES
+from generators.settings import Prompt
+from generators.training.recipe import (
+    DEFAULT_ENCODER,
+    DEFAULT_EPOCHS,
+    FINE_TUNE,
+    PRESETS,
+    Progress,
+    Recipe,
+)
+
+
+@click.command("train")
+@click.argument("dataset", type=PATH, nargs=-1, required=True)
+@click.option(
+    "--model",
+    required=True,
+    metavar="NAME",
+    help=f"One of {', '.join(ARCHITECTURES)}; or a Hugging Face model to fine-tune, "
+    "as OWNER/NAME or a folder.",
+)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The checkpoint's folder.",
+)
+@click.option("--graph", is_flag=True, help="Also read the conversational graph.")
+@click.option(
+    "--epochs", type=float, help=f"A limit.  [default: {DEFAULT_EPOCHS}, without --minutes]"
+)
+@click.option("--minutes", type=float, help="A limit, counted over restarts.")
+@click.option("--seed", default=0, show_default=True)
+@click.option("--preset", type=click.Choice(list(PRESETS)), default="quick", show_default=True)
+@click.option(
+    "--encoder",
+    metavar="NAME",
+    help=f"A BERT-like Hub model or folder.  [default: {DEFAULT_ENCODER}]",
+)
+@click.option("--vectors", type=PATH, help="A fastText .vec file, for the LSTM encoders.")
+@click.option("--width", type=int, help="The size of the model's states.")
+@click.option("--batch-size", type=int)
+@click.option("--learning-rate", type=float)
+@click.option("--instruction", help="When fine-tuning: text to put before each prompt.")
+@click.option("--history-turns", type=int, help="When fine-tuning: the most turns in a prompt.")
+@columns_option
+@split_seed_option
+def command(
+    dataset: tuple[Path, ...],
+    model: str,
+    out: Path,
+    columns: dict[str, str],
+    split_seed: int | None,
+    **options: Any,
+) -> None:
+    """Train a response generator on DATASET, and write its checkpoint.
+
+    The weights that do best on the dev split are kept. If training is interrupted, the same
+    command resumes it.
+    """
+    from evalsite.corpus.datasets import read_dataset
+
+    recipe = _recipe(model, {name: value for name, value in options.items() if value is not None})
+    data = read_dataset(dataset, columns=columns, split_seed=split_seed)
+
+    from generators.training.trainer import train
+
+    outcome = train(data, recipe, out, _show)
+    chosen_on = "held-out training examples" if outcome.held_out else "dev examples"
+    click.echo(
+        f"Wrote {out}: step {outcome.best.step:,} of {outcome.curve[-1].step:,}, "
+        f"with loss {outcome.best.dev_loss:.3f} on {outcome.dev_examples:,} {chosen_on}."
+    )
+
+
+def _recipe(model: str, options: dict[str, Any]) -> Recipe:
+    architecture = ARCHITECTURES.get(model.lower())
+    if not (architecture or "/" in model or Path(model).is_dir()):
+        raise InputError(
+            f"There is no model named '{model}'. Choose from {', '.join(ARCHITECTURES)}, "
+            "or give a Hugging Face model's folder or full name, such as openai-community/gpt2."
+        )
+    encoder = architecture and architecture.encoder
+    applies = {
+        "encoder": encoder == "bert",
+        "vectors": encoder == "lstm",
+        "width": encoder is not None,
+        "instruction": encoder is None,
+        "history_turns": encoder is None,
+    }
+    for name in options:
+        if not applies.get(name, True):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {model}.")
+    if architecture:
+        return Recipe(model.lower(), vectors=str(options.pop("vectors", "")), **options)
+    prompt = Prompt(options.pop("instruction", ""), options.pop("history_turns", None))
+    return Recipe(FINE_TUNE, base_model=model, prompt=prompt, **options)
+
+
+def _show(point: Progress) -> None:
+    dev = "" if point.dev_loss is None else f"  dev loss {point.dev_loss:.3f}"
+    click.echo(
+        f"{point.fraction:4.0%}  {point.seconds:5.0f} s  epoch {point.epoch:5.2f}  "
+        f"step {point.step:6}  train loss {point.train_loss:.3f}{dev}",
+        err=True,
+    )

@@ -1,0 +1,115 @@
+"""Runs a checkpoint that `evalsite train` wrote, through the shared decoding loop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from evalsite.corpus.model import Example, Likelihood, Response
+from evalsite.errors import InputError
+from generators.base import Generator, Setup
+from generators.decoding.decoder import Decoder
+from generators.decoding.devices import best_device, describe_device
+from generators.decoding.model import Tokens
+from generators.neural import checkpoint
+from generators.neural.batch import collate, pad
+from generators.neural.decoder import Memory
+from generators.neural.inputs import show
+from generators.neural.model import Model
+from generators.neural.reader import NOTHING, Reader, Source
+from generators.neural.vocabulary import END, START, UNKNOWN, fingerprint
+from generators.neural.words import split
+
+
+class Trained(Generator):
+    description = "A model that Evalsite trained"
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if setup.folder is None:
+            raise InputError("A trained model needs its checkpoint.")
+        device = best_device()
+        self.device = describe_device(device)
+        model, self.reader = checkpoint.load(setup.folder)
+        self.writer = Writer(model.to(device), self.reader, device)
+        self.decoder = Decoder(self.writer, setup.settings)
+        self.vocabulary = fingerprint(self.reader.manifest.vocabulary)
+
+    def respond(self, examples: Sequence[Example]) -> list[Response]:
+        sources = [self.reader.read(example) for example in examples]
+        written = self.decoder.decode(sources, examples)
+        likelihoods: Sequence[Likelihood | None] = [None] * len(examples)
+        if self.setup.likelihoods:
+            likelihoods = self._likelihoods(sources, examples)
+        return [
+            Response(self.writer.text(source, tokens), likelihood, source.truncated)
+            for source, tokens, likelihood in zip(sources, written, likelihoods, strict=True)
+        ]
+
+    def shown_input(self, example: Example) -> str:
+        return "\n".join(map(show, self.reader.read(example).tokens))
+
+    def _likelihoods(self, sources: list[Source], examples: Sequence[Example]) -> list[Likelihood]:
+        references = [example.references[0] for example in examples]
+        # Counted in words, however few steps copying takes, so that all models count alike.
+        words = {reference: len(split(reference)) + 1 for reference in references}
+        losses = self.decoder.batcher.map(
+            self.writer.losses,
+            list(zip(sources, references, strict=True)),
+            lambda pair: len(pair[0].units) + words[pair[1]],
+        )
+        return [
+            Likelihood(loss, words[reference], self.vocabulary)
+            for loss, reference in zip(losses, references, strict=True)
+        ]
+
+
+class Writer:
+    """A model as the decoding loop sees it."""
+
+    stop_tokens = frozenset({END})
+
+    def __init__(self, model: Model, reader: Reader, device: torch.device) -> None:
+        self.model = model
+        self.reader = reader
+        self.device = device
+
+    def size(self, source: Source) -> int:
+        return len(source.units)
+
+    def start(self, sources: Sequence[Source]) -> "Rows":
+        size = self.reader.size + max(len(source.extra) for source in sources)
+        return Rows(self.model, self.model.encode(collate(sources, self.device)), size)
+
+    def text(self, source: Source, tokens: Tokens) -> str:
+        return self.reader.text(source, tokens)
+
+    def spellings(self, source: Source, value: str) -> Sequence[Tokens]:
+        ids = tuple(self.reader.target(source, value)[:-1].tolist())
+        return [ids] if ids and UNKNOWN not in ids else []
+
+    def losses(self, pairs: Sequence[tuple[Source, str]]) -> list[float]:
+        targets: list[np.ndarray] = [self.reader.target(*pair) for pair in pairs]
+        batch = collate([source for source, _ in pairs], self.device)
+        return self.model(batch, pad(targets, NOTHING, self.device)).sum(1).tolist()
+
+
+class Rows:
+    def __init__(self, model: Model, memory: Memory, size: int) -> None:
+        self.model = model
+        self.memory = memory
+        self.size = size
+
+    def step(self, tokens: Tensor | None) -> Tensor:
+        units = self.memory.units
+        previous = units.new_full((len(units), 1), START) if tokens is None else tokens[:, None]
+        prediction, self.memory = self.model.decoder(
+            self.memory, previous, torch.ones_like(previous, dtype=torch.bool)
+        )
+        log_p = prediction.distribution(units, self.size)
+        log_p[:, [UNKNOWN, START]] = -torch.inf
+        return log_p
+
+    def select(self, rows: Tensor) -> None:
+        self.memory = Memory(*(field.index_select(0, rows) for field in self.memory))

@@ -1,0 +1,44 @@
+"""Teaches a Hugging Face causal or encoder-decoder model, on the prompts that it will be run with."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from evalsite.corpus.model import Example
+from generators.decoding.model import Tokens
+from generators.huggingface.likelihood import losses
+from generators.huggingface.loading import load
+from generators.huggingface.prompting import Prompter
+from generators.settings import Decoding
+from generators.training.learner import Learner, Loss
+from generators.training.pretrained import locate
+from generators.training.recipe import Recipe
+
+Pair = tuple[Tokens, Tokens]
+
+
+class FineTuning(Learner[Pair]):
+    def __init__(self, recipe: Recipe) -> None:
+        model, self.tokenizer = load(locate(recipe.base_model))
+        self.model = model
+        self.prompter = Prompter(model, self.tokenizer, recipe.prompt, Decoding().max_new_tokens)
+
+    def prepare(self, example: Example, reference: str) -> Pair:
+        if reference != example.turn.text:
+            turns = (*example.history, structs.replace(example.turn, text=reference))
+            example = Example(structs.replace(example.dialogue, turns=turns), example.index)
+        return self.prompter.pair(example)
+
+    def tokens(self, item: Pair) -> int:
+        return len(item[1])
+
+    def size(self, item: Pair) -> int:
+        return len(item[0]) + len(item[1])
+
+    def loss(self, items: Sequence[Pair], step: int) -> Loss:
+        return Loss(losses(self.model, items).sum())
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)  # type: ignore[operator]
+        self.tokenizer.save_pretrained(folder)

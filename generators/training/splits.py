@@ -1,0 +1,57 @@
+"""Which examples teach, and which choose the best weights. The test split does neither."""
+
+import random
+from hashlib import sha256
+from typing import NamedTuple
+
+import msgspec
+
+from evalsite.corpus.model import Dataset, Example
+from evalsite.errors import InputError
+from generators.training.recipe import Recipe
+
+HELD_OUT_SHARE = 0.1
+MAX_DEV_EXAMPLES = 1000  # a sample, because dev is scored many times
+
+
+class Splits(NamedTuple):
+    training: list[Example]
+    dev: list[Example]
+    held_out: bool
+
+
+def choose_splits(dataset: Dataset, seed: int) -> Splits:
+    if "train" not in dataset.splits:
+        raise InputError(
+            f"Training needs a split named 'train', and the dataset has: "
+            f"{', '.join(dataset.splits)}. Name its splits, or give a split seed to make them."
+        )
+    training, dev = _with_text(dataset, "train"), _with_text(dataset, "dev")
+    if not training:
+        raise InputError("The train split has no system turn with any text to learn from.")
+    held_out = not dev
+    if held_out:
+        dialogues = sorted({example.dialogue_id for example in training})
+        if len(dialogues) < 2:
+            raise InputError("Training needs a dev split, or at least two training dialogues.")
+        share = min(HELD_OUT_SHARE, MAX_DEV_EXAMPLES / len(training))
+        kept = set(random.Random(seed).sample(dialogues, max(round(share * len(dialogues)), 1)))
+        dev = [example for example in training if example.dialogue_id in kept]
+        training = [example for example in training if example.dialogue_id not in kept]
+    if len(dev) > MAX_DEV_EXAMPLES:
+        # The same for every seed, so that runs' dev losses can be compared.
+        dev = [dev[i] for i in sorted(random.Random(0).sample(range(len(dev)), MAX_DEV_EXAMPLES))]
+    return Splits(training, dev, held_out)
+
+
+def fingerprint(dataset: Dataset, recipe: Recipe) -> str:
+    digest = sha256(msgspec.json.encode(recipe))
+    for split in ("train", "dev"):
+        for dialogue in dataset.splits.get(split, ()):
+            digest.update(msgspec.json.encode(dialogue))
+    return digest.hexdigest()
+
+
+def _with_text(dataset: Dataset, split: str) -> list[Example]:
+    examples = dataset.examples(split) if split in dataset.splits else []
+    return [example for example in examples if any(map(str.strip, example.references))]
