@@ -21,17 +21,17 @@ _NAME = rf"\s*+({_QUOTED}|[^\s\"=;,(){{}}\[\]#|][^=;,(){{}}\[\]#|]*+)\s*+"
 _INTENT = re.compile(rf"[\s;,|&]*+{_NAME}(?:(\()|\[([^\]]*+)\]|(?=[;,|]|\Z))")
 _END = re.compile(r"[\s;,|]*+\Z")
 _CLOSE = re.compile(r"[\s;,]*+\)")
-_SLOT = re.compile(rf"[\s;,|]*+(?:{_NAME}(=)?|(=))")
-_OPEN_LIST = re.compile(r"\s*+\{")
-_NEXT_LIST = re.compile(r"\s*+#?\s*+\{")
-_CLOSE_LIST = re.compile(r"[\s#|;]*+\}")
-_IS_RECORD = re.compile(r"(?=[\s|]*+\w++\s*+=)")
+_SLOT = re.compile(rf"[\s;,|]*+(?:{_NAME}(=+)?|(=))")
 # A comma belongs to the value ("Monday, March 21") unless another slot follows it.
 _VALUE = re.compile(
     rf"\s*+({_QUOTED}(?=\s*+[;,)])|'[^']*+'(?=\s*+[;,)])"
     r"|(?:[^;,()]|,(?!\s*+[\w-]++\s*+=)|\([^()]*+\))*+)"
 )
-_LISTED_VALUE = re.compile(rf"[\s#]*+({_QUOTED}(?=\s*+[#|}}])|(?:[^#|{{}}]|\|(?!\|))++)")
+_OPEN_LIST = re.compile(r"[\s#|]*+\{")
+_IN_LIST = re.compile(
+    rf"[\s#|;]*+(?:(?P<brace>[{{}}])|(?P<slot>\w++)\s*+=+(?P<own>\s*+\{{)?"
+    rf"|(?P<value>{_QUOTED}(?=\s*+[#|;}}])|(?:[^#|;{{}}]|\|(?!\|))++))"
+)
 
 
 def format_acts(acts: Iterable[Act]) -> str:
@@ -106,31 +106,38 @@ class _Parser:
                 self.acts.append(Act(_unquote(name)))
             else:
                 while not self.take(_CLOSE):
-                    self.slot(_unquote(name), in_record=False)
+                    self.slot(_unquote(name))
         return tuple(self.acts)
 
-    def slot(self, intent: str, in_record: bool) -> None:
+    def slot(self, intent: str) -> None:
         name, *equals = self.need(_SLOT).groups()
         slot = _unquote(name or "")
         if not any(equals):
             self.acts.append(Act(intent, slot))
         elif self.take(_OPEN_LIST):
-            self.lists(intent, slot, in_record)
+            self.acts += [Act(intent, named, tuple(values)) for named, values in self.listed(slot)]
         else:
-            value = self.take(_LISTED_VALUE if in_record else _VALUE)
-            values = (_unquote(value[1]),) if value and value[1].strip() else ()
-            self.acts.append(Act(intent, slot, values))
+            value = self.need(_VALUE)[1]
+            self.acts.append(Act(intent, slot, (_unquote(value),) if value.strip() else ()))
 
-    def lists(self, intent: str, slot: str, in_record: bool) -> None:
-        """`{a#b}`, or records such as `{car=X||cost=$5}#{car=XL||cost=$7}`: an act per slot."""
-        while True:
-            if not in_record and self.take(_IS_RECORD):
-                while not self.take(_CLOSE_LIST):
-                    self.slot(intent, in_record=True)
+    def listed(self, slot: str) -> list[tuple[str, list[str]]]:
+        """`{a#b}`, or records such as `{car=X||cost=$5}#{car=XL||cost=$7}`: an act per slot.
+
+        Annotators nested and separated records in many ways, so only the depth is followed.
+        """
+        outer: list[str] = []
+        inner: list[tuple[str, list[str]]] = []
+        values, depth = outer, 1
+        while depth:
+            token = self.need(_IN_LIST)
+            if token["value"]:
+                values.append(_unquote(token["value"]))
+            elif token["slot"]:
+                inner.append((token["slot"], values := []))
+                depth += bool(token["own"])
             else:
-                values = []
-                while not self.take(_CLOSE_LIST):
-                    values.append(_unquote(self.need(_LISTED_VALUE)[1]))
-                self.acts.append(Act(intent, slot, tuple(values)))
-            if in_record or not self.take(_NEXT_LIST):
-                return
+                values = outer
+                depth += 1 if token["brace"] == "{" else -1
+                if not depth and self.take(_OPEN_LIST):
+                    depth = 1
+        return [(slot, outer), *inner] if outer or not inner else inner

@@ -77,10 +77,9 @@ class _Walk:
 
     def visit(self, path: Path, name: PurePath, depth: int = 0) -> Iterator[Source]:
         if path.is_dir():
-            for child in sorted(path.iterdir(), key=_natural_order):
-                if not _COMPANION.fullmatch(child.name):
-                    self.allowance.count_entry(str(name))
-                    yield from self.visit(child, name / child.name, depth)
+            for child in _data_in(path):
+                self.allowance.count_entry(str(name))
+                yield from self.visit(child, name / child.name, depth)
             return
         if not path.exists():
             raise InputError(f"There is no file {path}.")
@@ -111,6 +110,13 @@ class _Walk:
         else:
             archives.decompress(path, content, self.allowance, str(name))
         yield from self.visit(content, name.parent / plain_name(name.name), depth)
+
+
+def _data_in(folder: Path) -> list[Path]:
+    names = {child.name for child in folder.iterdir() if not _COMPANION.fullmatch(child.name)}
+    if "dialogues.json" in names and (folder / "ontology.json").exists():
+        names = {"dialogues.json"}  # ConvLab keeps its databases, named at will, beside it
+    return sorted((folder / name for name in names), key=_natural_order)
 
 
 def _natural_order(path: Path) -> list[str]:
