@@ -16,13 +16,20 @@ class Setup(Struct, frozen=True):
     settings: Settings = Settings()
     folder: Path | None = None  # the checkpoint; a Hub model is downloaded first
     training_examples: Callable[[], Sequence[Example]] = tuple  # read only by those that need them
+    likelihoods: bool = True  # also score each reference, where the generator can
 
 
 class Generator(ABC):
     device: str = "CPU"  # in words, for the run's page
+    description: str = ""  # one line, for a list of choices
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+
+    @classmethod
+    def obstacle(cls, *, has_acts: bool, has_context: bool, has_training: bool) -> str:
+        """Why it is of no use on a dataset like this, or nothing where it applies."""
+        return ""
 
     @abstractmethod
     def respond(self, examples: Sequence[Example]) -> list[Response]:

@@ -4,6 +4,18 @@ from typing import Literal
 
 from msgspec import Struct
 
+from evalsite.errors import InputError
+
+MAX_NEW_TOKENS = 4096
+MAX_BEAMS = 64
+MAX_PROMPT_CHARACTERS = 20_000
+PLACEHOLDERS = ("{instruction}", "{knowledge}", "{history}", "{user}", "{acts}")
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise InputError(message)
+
 
 class Decoding(Struct, frozen=True):
     strategy: Literal["greedy", "beam", "sample"] = "greedy"
@@ -14,6 +26,22 @@ class Decoding(Struct, frozen=True):
     # Prefer responses that contain every slot value. No finished response is ever edited.
     slot_search: bool = False
 
+    def __post_init__(self) -> None:
+        _require(
+            self.strategy in ("greedy", "beam", "sample"),
+            "The strategy must be greedy, beam or sample.",
+        )
+        _require(
+            1 <= self.max_new_tokens <= MAX_NEW_TOKENS,
+            f"The most new tokens must be from 1 to {MAX_NEW_TOKENS}.",
+        )
+        _require(1 <= self.beams <= MAX_BEAMS, f"Beams must be from 1 to {MAX_BEAMS}.")
+        _require(
+            0.01 <= self.temperature <= 100,
+            "The temperature must be from 0.01 to 100. For none, decode greedily.",
+        )
+        _require(0 < self.top_p <= 1, "Top-p must be above 0 and at most 1.")
+
 
 class Prompt(Struct, frozen=True):
     """How an example becomes a Hugging Face model's input."""
@@ -23,6 +51,19 @@ class Prompt(Struct, frozen=True):
     acts: bool = True
     knowledge: bool = True
     chat_template: bool = True  # used where the checkpoint has one
+    # Text with PLACEHOLDERS, for a checkpoint that was trained on a layout of its own.
+    layout: str = ""
+
+    def __post_init__(self) -> None:
+        _require((self.history_turns or 0) >= 0, "History turns cannot be negative.")
+        _require(
+            len(self.instruction) + len(self.layout) <= MAX_PROMPT_CHARACTERS,
+            f"The instruction and layout may have {MAX_PROMPT_CHARACTERS:,} characters at most.",
+        )
+        _require(
+            not self.layout or any(name in self.layout for name in PLACEHOLDERS[1:]),
+            f"The layout needs at least one of {', '.join(PLACEHOLDERS[1:])}.",
+        )
 
 
 class Settings(Struct, frozen=True):

@@ -1,0 +1,76 @@
+"""Greedy decoding of SGD test turns, against `model.generate` on batches of 32 in file order.
+
+Both sides run the same model on the same prompts, with the same stop tokens and limit, and
+neither scores the references. Ours is timed from examples to texts; the peer is given its
+prompts ready made. Loading is left out of both.
+"""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import torch
+
+from benchmarks.timing import compare
+from evalsite.corpus.datasets import read_dataset
+from generators import hub
+from generators.base import Setup
+from generators.huggingface.generator import HuggingFace
+
+SGD = Path(__file__).resolve().parents[2] / "shared" / "data" / "sgd" / "sgd.zip"
+MODELS = ("distilbert/distilgpt2", "google/flan-t5-small")
+PEER_BATCH = 32
+
+
+def with_generate(ours: HuggingFace, prompts: Sequence[str]) -> list[str]:
+    model, tokenizer, causal = ours.model, ours.prompter.tokenizer, ours.prompter.causal
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    texts = []
+    for start in range(0, len(prompts), PEER_BATCH):
+        batch = tokenizer(
+            prompts[start : start + PEER_BATCH],
+            padding=True,
+            padding_side="left" if causal else "right",
+            return_tensors="pt",
+        ).to(model.device)
+        with torch.inference_mode():
+            written = model.generate(
+                **batch,
+                do_sample=False,
+                max_new_tokens=ours.setup.settings.decoding.max_new_tokens,
+                eos_token_id=sorted(ours.writer.stop_tokens),
+                pad_token_id=tokenizer.pad_token_id,
+            )
+        new = written[:, batch["input_ids"].shape[1] :] if causal else written
+        texts += [ours.writer.text((), tuple(tokens)) for tokens in new.tolist()]
+    return texts
+
+
+@click.command()
+@click.option("--model", "models", multiple=True, default=MODELS)
+@click.option("--examples", "count", default=192, help="How many consecutive test turns.")
+@click.option("--start", default=0, help="The first of them.")
+@click.option("--cpu-time", is_flag=True, help="For a busy machine, with OMP_NUM_THREADS=1.")
+def main(models: tuple[str, ...], count: int, start: int, cpu_time: bool) -> None:
+    clock = time.process_time if cpu_time else time.perf_counter
+    examples = read_dataset(SGD).examples()[start : start + count]
+    for name in models:
+        ours = HuggingFace(Setup(folder=hub.fetch(name), likelihoods=False))
+        prompts = [ours.shown_input(example) for example in examples]
+        with_generate(ours, prompts[:1])  # brings the weights into memory
+
+        began = clock()
+        responses = ours.respond(examples)
+        between = clock()
+        expected = with_generate(ours, prompts)
+        ended = clock()
+
+        title = f"{name}, {len(examples)} turns on {ours.device}"
+        compare(title, between - began, "model.generate", ended - between, target=2)
+        same = sum(r.text == text for r, text in zip(responses, expected, strict=True))
+        print(f"  {same} of {len(examples)} responses are the same")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""`evalsite generate`: a model's responses on a split, as a file of outputs."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+from msgspec.structs import asdict
+
+from evalsite.cli.reading import PATH, columns_option, split_seed_option
+from evalsite.corpus.model import DEFAULT_SPLIT, Response
+from evalsite.errors import InputError
+from generators.settings import PLACEHOLDERS, Decoding, Prompt, Settings
+
+# Large enough for batches of like length, and small enough to show progress.
+CHUNK = 512
+_USUAL = Decoding()
+
+
+@click.command("generate", context_settings={"show_default": True})
+@click.argument("model")
+@click.argument("dataset", type=PATH)
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--split", default=DEFAULT_SPLIT)
+@click.option("--limit", type=click.IntRange(min=1), help="Only the split's first examples.")
+@click.option(
+    "--strategy",
+    type=click.Choice(["greedy", "beam", "sample"]),
+    help="Greedy, unless --beams, --temperature or --top-p asks for another.",
+)
+@click.option("--beams", type=int, help=f"For beam and slot search.  [default: {_USUAL.beams}]")
+@click.option("--temperature", type=float, help=f"For sampling.  [default: {_USUAL.temperature}]")
+@click.option("--top-p", type=float, help=f"For sampling.  [default: {_USUAL.top_p}]")
+@click.option("--seed", default=0, help="For sampling.")
+@click.option("--max-new-tokens", default=_USUAL.max_new_tokens)
+@click.option("--slot-search", is_flag=True, help="Prefer responses with every slot value.")
+@click.option("--instruction", help="Text that opens the prompt.")
+@click.option("--history-turns", type=int, help="Turns in the prompt.  [default: all that fit]")
+@click.option("--acts/--no-acts", default=None, help="Put the acts to express in the prompt.")
+@click.option("--knowledge/--no-knowledge", default=None, help="Put the knowledge in the prompt.")
+@click.option("--chat-template/--no-chat-template", default=None, help="If the model has one.")
+@click.option("--layout", help=f"Your own prompt, with {' '.join(PLACEHOLDERS)}.")
+@click.option("--perplexity/--no-perplexity", default=True, help="Also score each reference.")
+@columns_option
+@split_seed_option
+def command(
+    model: str, dataset: Path, out: Path, split: str, limit: int | None, **options: Any
+) -> None:
+    """Write MODEL's responses on DATASET as JSON Lines.
+
+    MODEL is a checkpoint's folder or archive, a Hub name, or a baseline: echo, template or
+    retrieval. The prompt has the history, acts and knowledge, unless Evalsite fine-tuned the
+    checkpoint on another.
+    """
+    from evalsite.corpus.datasets import read_dataset
+    from evalsite.corpus.outputs import write_outputs
+    from generators.base import Setup
+    from generators.checkpoints import usual_prompt
+    from generators.opening import open_model
+
+    decoding = _decoding(options)
+    if out.resolve() in (dataset.resolve(), Path(model).resolve()):
+        raise InputError(f"--out would overwrite {out}, which is an input. Choose another name.")
+    with _written_whole(out) as file:
+        data = read_dataset(dataset, columns=options["columns"], split_seed=options["split_seed"])
+        examples = data.examples(split)
+        with open_model(model, lambda line: click.echo(line, err=True)) as (kind, folder):
+            obstacle = kind.obstacle(
+                has_acts=any(example.acts for example in examples),
+                has_context=any(example.last_user_text for example in examples),
+                has_training="train" in data.splits,
+            )
+            if obstacle:
+                raise InputError(f"'{model}' cannot run here. {obstacle}")
+            prompt = Prompt(**asdict(usual_prompt(folder)) | _given(Prompt, options))
+            settings = Settings(decoding, prompt, options["seed"])
+            setup = Setup(settings, folder, lambda: data.examples("train"), options["perplexity"])
+            generator = kind(setup)
+            examples = examples[:limit]
+            responses: list[Response] = []
+            label = f"Generating on {generator.device}"
+            with click.progressbar(length=len(examples), label=label, file=sys.stderr) as bar:
+                for start in range(0, len(examples), CHUNK):
+                    responses += generator.respond(examples[start : start + CHUNK])
+                    bar.update(len(responses) - start)
+        write_outputs(file, examples, responses)
+
+    click.echo(f"Wrote {len(responses):,} responses to {out}.", err=True)
+    if shortened := sum(response.truncated for response in responses):
+        click.echo(f"Inputs too long for the model, and so shortened: {shortened:,}.", err=True)
+    if empty := sum(not response.text for response in responses):
+        click.echo(f"Empty responses: {empty:,}.", err=True)
+
+
+def _given(settings: type[Decoding | Prompt], options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in settings.__struct_fields__ if options[name] is not None}
+
+
+def _decoding(options: dict[str, Any]) -> Decoding:
+    """No option is ignored in silence: it chooses its strategy, or is refused."""
+    given = _given(Decoding, options)
+    asked = {given["strategy"]} if "strategy" in given else set()
+    if "temperature" in given or "top_p" in given:
+        asked.add("sample")
+    if "beams" in given and not given["slot_search"]:
+        asked.add("beam")
+    if len(asked) > 1:
+        raise InputError(
+            f"The options ask for {' and '.join(sorted(asked))} at once. --beams is for beam "
+            "search, and --temperature and --top-p are for sampling."
+        )
+    return Decoding(**{**given, "strategy": asked.pop() if asked else "greedy"})
+
+
+@contextmanager
+def _written_whole(out: Path) -> Iterator[BinaryIO]:
+    """Opened before the work, so that a bad path fails at once, and renamed after it."""
+    if out.exists() and not out.is_file():  # a pipe or /dev/stdout, which must not be replaced
+        with out.open("wb") as file:
+            yield file
+        return
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    partial = out.with_name(f".{out.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)

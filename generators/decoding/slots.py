@@ -1,0 +1,97 @@
+"""The search for a likely response that says every slot value.
+
+Hypotheses compete only with those that have said as many values, much as in dynamic beam
+allocation (Post and Vilar, 2018), so one that pays for an unlikely value survives. The tokens
+that would write a missing value are always among the options. The model scores every token,
+the last one included: nothing is put into a response afterwards.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Generic, NamedTuple
+
+from evalsite.corpus.entities import Lexicon, normalise
+from generators.decoding.loop import Hypothesis, Options, Search, Source
+from generators.decoding.model import Model, Tokens
+from generators.settings import Decoding
+
+# What leaving out one value costs, in nats. A value that would cost more to say stays unsaid.
+OMISSION_COST = 20.0
+# Time grows with the square of the count, and no response says this many.
+MAX_VALUES = 32
+
+
+class Coverage(NamedTuple):
+    missing: int
+    next_tokens: list[int]  # those that carry on with a missing value, or begin one
+    midway: bool
+
+
+def most_rows(values: Sequence[str], decoding: Decoding) -> int:
+    """A group for each count of missing values, and one more for those midway through another."""
+    return (2 * len(values) + 1) * decoding.beams
+
+
+class SlotSearch(Search, Generic[Source]):
+    """Its `best` is the first response, unless it finds one that misses fewer values."""
+
+    def __init__(
+        self,
+        model: Model[Source],
+        source: Source,
+        values: Sequence[str],
+        first: Tokens,
+        decoding: Decoding,
+    ) -> None:
+        super().__init__(model.stop_tokens, decoding.max_new_tokens)
+        self.model = model
+        self.source = source
+        self.width = self.beams = decoding.beams
+        self.lexicon = Lexicon(values)
+        self.spellings: dict[str, list[Tokens]] = {}
+        for value in values:
+            spellings = filter(None, model.spellings(source, value))
+            self.spellings.setdefault(normalise(value), []).extend(spellings)
+        self.coverages = [self._coverage(())]
+        self.best = first
+        self.first_missing = self._coverage(first).missing
+        # An answer has to beat this, and scores only fall, so it also bounds the live hypotheses.
+        self.bar = -float("inf")
+
+    def proposals(self, row: int) -> Collection[int]:
+        return self.coverages[row].next_tokens
+
+    def advance(self, options: Sequence[Options]) -> None:
+        extended = self.extensions(options)
+        self.live, self.coverages = [], []
+        taken: Counter[tuple[int, bool]] = Counter()
+        for hypothesis in extended:
+            if hypothesis.score <= self.bar:
+                break
+            coverage = self._coverage(hypothesis.tokens)
+            group = (coverage.missing, coverage.midway)
+            if self.has_ended(hypothesis.tokens):
+                self._consider(hypothesis, coverage.missing)
+            elif taken[group] < self.beams:
+                taken[group] += 1
+                self.live.append(hypothesis)
+                self.coverages.append(coverage)
+
+    def _consider(self, ended: Hypothesis, missing: int) -> None:
+        if (worth := ended.score - OMISSION_COST * missing) > self.bar:
+            self.bar = worth
+            if missing < self.first_missing and ended.tokens[-1] in self.stop_tokens:
+                self.best = ended.tokens
+
+    def _coverage(self, tokens: Tokens) -> Coverage:
+        # From the text, as slot_error counts: a model has many ways to write one value.
+        missing = self.spellings.keys() - self.lexicon.find(self.model.text(self.source, tokens))
+        spellings = [spelling for key in missing for spelling in self.spellings[key]]
+        carrying_on = {
+            spelling[length]
+            for spelling in spellings
+            for length in range(1, len(spelling))
+            if tokens[-length:] == spelling[:length]
+        }
+        next_tokens = carrying_on | {spelling[0] for spelling in spellings}
+        return Coverage(len(missing), sorted(next_tokens), bool(carrying_on))

@@ -1,0 +1,1 @@
+"""Checkpoints in the Hugging Face layout, causal or encoder-decoder."""

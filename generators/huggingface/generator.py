@@ -1,0 +1,99 @@
+"""The generator that runs a Hugging Face checkpoint."""
+
+import json
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+from evalsite.corpus.model import Example, Likelihood, Response
+from evalsite.errors import InputError
+from generators.base import Generator, Setup
+from generators.decoding.batching import Batcher
+from generators.decoding.decoder import Decoder
+from generators.decoding.devices import best_device, describe_device, working_dtype
+from generators.decoding.model import Rows, Tokens
+from generators.huggingface.likelihood import losses
+from generators.huggingface.loading import load
+from generators.huggingface.prompting import Prompter
+from generators.huggingface.rows import CausalRows, EncoderDecoderRows, can_pad_on_the_left
+
+
+class HuggingFace(Generator):
+    description = "A causal or encoder-decoder checkpoint in the Hugging Face layout."
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if setup.folder is None:
+            raise InputError("This generator needs a checkpoint: give its folder or its Hub name.")
+        device, settings = best_device(), setup.settings
+        self.device = describe_device(device)
+        model, tokenizer = load(setup.folder, working_dtype(device))
+        self.model = model.to(device)
+        self.prompter = Prompter(
+            model, tokenizer, settings.prompt, settings.decoding.max_new_tokens
+        )
+        self.writer = Writer(model, self.prompter)
+        pads = not self.prompter.causal or can_pad_on_the_left(model)
+        self.decoder = Decoder(self.writer, settings, Batcher(device, pads=pads))
+        # Scoring holds logits for many positions at once, so its batches are smaller.
+        self.scoring = Batcher(device, self.decoder.batcher.tokens // 4)
+        vocabulary = json.dumps(tokenizer.get_vocab(), sort_keys=True)
+        self.vocabulary = sha256(vocabulary.encode()).hexdigest()[:16]
+
+    def respond(self, examples: Sequence[Example]) -> list[Response]:
+        inputs = [self.prompter.source(example) for example in examples]
+        written = self.decoder.decode([given.tokens for given in inputs], examples)
+        likelihoods = self._likelihoods(examples)
+        return [
+            Response(self.writer.text(given.tokens, tokens), likelihood, given.truncated)
+            for given, tokens, likelihood in zip(inputs, written, likelihoods, strict=True)
+        ]
+
+    def shown_input(self, example: Example) -> str:
+        return self.prompter.source(example).text
+
+    def _likelihoods(self, examples: Sequence[Example]) -> Sequence[Likelihood | None]:
+        if not self.setup.likelihoods:
+            return [None] * len(examples)
+        pairs = [self.prompter.pair(example) for example in examples]
+        sums = self.scoring.map(
+            lambda batch: losses(self.model, batch).tolist(),
+            pairs,
+            lambda pair: len(pair[0]) + len(pair[1]),
+        )
+        return [
+            Likelihood(loss, len(target), self.vocabulary)
+            for loss, (_, target) in zip(sums, pairs, strict=True)
+        ]
+
+
+class Writer:
+    """A checkpoint as the decoding loop sees it. A source is a prompt's tokens."""
+
+    def __init__(self, model: Any, prompter: Prompter) -> None:
+        self.model = model
+        self.device = model.device
+        self.prompter = prompter
+        self.tokenizer = tokenizer = prompter.tokenizer
+        self.stop_tokens = set(prompter.end_tokens)
+        # Other special tokens stay in the text: <unk> is a fault, and [hotel_name] is a word.
+        markers = (tokenizer.bos_token_id, tokenizer.pad_token_id, tokenizer.cls_token_id)
+        self.hidden = {*self.stop_tokens, *markers}
+        # Past the end of its line, a plain causal model goes on to write the user's next turn.
+        self.one_line = prompter.causal and not prompter.chat
+        if self.one_line:
+            pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+            self.stop_tokens |= {token for token, piece in enumerate(pieces) if "\n" in piece}
+
+    def size(self, source: Tokens) -> int:
+        return len(source)
+
+    def start(self, sources: Sequence[Tokens]) -> Rows:
+        return (CausalRows if self.prompter.causal else EncoderDecoderRows)(self.model, sources)
+
+    def text(self, source: Tokens, tokens: Tokens) -> str:
+        text = self.tokenizer.decode([token for token in tokens if token not in self.hidden])
+        return (text.partition("\n")[0] if self.one_line else text).strip()
+
+    def spellings(self, source: Tokens, value: str) -> Sequence[Tokens]:
+        return [self.prompter.continuation("at", f" {value}")]

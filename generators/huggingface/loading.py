@@ -1,0 +1,153 @@
+"""Loads a checkpoint without running anything that it brings or names.
+
+transformers never sees the checkpoint's own folder. It gets a temporary one, with links to the
+weights and the vocabulary, and with copies of the settings that name no code and no file.
+"""
+
+import json
+import pickle
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from evalsite.errors import InputError
+from generators.huggingface import layout
+
+_NAMES_CODE_OR_FILE = re.compile(
+    r"auto_map|custom_pipelines|transformers_weights|init_inputs|tokenizer_object|mecab_kwargs"
+    r"|(fusion|kernel|quantization|distributed)_config|(use|allow_all)_kernels|trust_remote_code"
+    r"|.*_implementation.*|.*_(files?|path|dir|spm)"
+)
+# These hold either the thing itself or the path of a file.
+_MAY_NAME_FILE = {"vocab", "merges"}
+# What DataParallel and torch.compile put before every key.
+_WRAPPERS = r"^(?:module\.|_orig_mod\.)+"
+
+
+def load(
+    folder: Path, dtype: torch.dtype = torch.float32, auto_class: Any = None
+) -> tuple[Any, Any]:
+    """The model, on the CPU and ready to evaluate, and its tokenizer."""
+    layout.check_files(folder)
+    _check_built_in(layout.read_settings(folder / layout.CONFIG))
+    with TemporaryDirectory() as temporary, _quiet_and_plain_spoken():
+        _stage(folder, Path(temporary))
+        safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+        config = AutoConfig.from_pretrained(temporary, **safely)
+        model, report = (auto_class or _generating_class(config)).from_pretrained(
+            temporary,
+            config=config,
+            dtype=dtype,
+            weights_only=True,
+            use_kernels=False,
+            key_mapping={_WRAPPERS: ""},
+            ignore_mismatched_sizes=True,  # reported below, by name
+            output_loading_info=True,
+            **safely,
+        )
+        tokenizer = AutoTokenizer.from_pretrained(temporary, config=config, **safely)
+    _check_tensors(model, report)
+    return model.eval(), tokenizer
+
+
+def is_encoder_family(config: Any) -> bool:
+    """BERT and its kin, which transformers will load as causal models though they look ahead."""
+    return type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+
+
+def _check_built_in(config: dict[str, Any]) -> None:
+    name = layout.architecture(config)
+    # A model of its own under a known model_type would load, and compute something else.
+    brings_own = "auto_map" in config and not hasattr(transformers, name)
+    if brings_own or config["model_type"] not in transformers.CONFIG_MAPPING:
+        raise InputError(
+            f"transformers {transformers.__version__} has no architecture '{name}', "
+            "and Evalsite never runs a checkpoint's own code."
+        )
+
+
+def _generating_class(config: Any) -> Any:
+    if config.is_encoder_decoder:
+        return AutoModelForSeq2SeqLM
+    if is_encoder_family(config) and not getattr(config, "is_decoder", False):
+        raise InputError(
+            f"This {config.model_type} model is an encoder, which does not generate text. "
+            "Use a causal or encoder-decoder model."
+        )
+    return AutoModelForCausalLM
+
+
+def _stage(folder: Path, staged: Path) -> None:
+    for name in layout.needed_among(layout.file_names(folder)):
+        if name in layout.SETTINGS:
+            (staged / name).write_text(json.dumps(_inert(layout.read_settings(folder / name))))
+        else:
+            (staged / name).symlink_to((folder / name).resolve())
+    # The variant decides how to decode. Only the special tokens are the checkpoint's to say.
+    generation = staged / "generation_config.json"
+    tokens = {
+        key: value
+        for path in (staged / layout.CONFIG, generation)
+        for key, value in layout.read_settings(path).items()
+        if re.fullmatch(r"(bos|eos|pad|decoder_start|forced_bos)_token_id", key)
+        and value is not None
+    }
+    generation.write_text(json.dumps(tokens))
+
+
+def _inert(settings: Any) -> Any:
+    if isinstance(settings, list):
+        return [_inert(item) for item in settings]
+    if not isinstance(settings, dict):
+        return settings
+    return {
+        key: _inert(value)
+        for key, value in settings.items()
+        if not _NAMES_CODE_OR_FILE.fullmatch(key)
+        and not (key in _MAY_NAME_FILE and isinstance(value, str))
+    }
+
+
+def _check_tensors(model: Any, report: dict[str, Any]) -> None:
+    # A spare head is harmless, but a spare layer means that the config is another model's.
+    parts = {name for module in (model, model.base_model) for name, _ in module.named_children()}
+    spare_layers = [
+        key
+        for key in report["unexpected_keys"]
+        if key.split(".")[0] in parts and re.search(r"\.\d+\..*weight$", key)
+    ]
+    for keys, fault in [
+        (report["missing_keys"], "missing from the weights"),
+        ([key for key, *_ in report["mismatched_keys"]], "of another shape than config.json says"),
+        (spare_layers, "in the weights but not in the model that config.json describes"),
+    ]:
+        if keys:
+            count = "1 tensor is" if len(keys) == 1 else f"{len(keys)} tensors are"
+            names = ", ".join(sorted(keys)[:3]) + (", ..." if len(keys) > 3 else "")
+            raise InputError(f"The checkpoint cannot be used: {count} {fault} ({names}).")
+
+
+@contextmanager
+def _quiet_and_plain_spoken() -> Iterator[None]:
+    logging = transformers.logging
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            "The weights hold more than tensors, and reading the rest could run code. "
+            "Save the model with save_pretrained(), which writes safetensors."
+        ) from error
+    except Exception as error:  # a damaged file comes out of transformers as any kind of error
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"The checkpoint could not be loaded: {reason}") from error

@@ -1,0 +1,30 @@
+"""Token sequences as a model's arguments."""
+
+from collections.abc import Sequence
+from inspect import signature
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from generators.decoding.model import Tokens
+
+
+def padded(
+    sequences: Sequence[Tokens], model: Any, side: Literal["left", "right"] = "right"
+) -> tuple[Tensor, Tensor]:
+    """The tokens [rows, longest], and a mask that is 0 over the padding."""
+    rows = [torch.tensor(sequence, dtype=torch.long) for sequence in sequences]
+    tokens = pad_sequence(rows, batch_first=True, padding_value=-1, padding_side=side)
+    tokens = tokens.to(model.device)
+    return tokens.clamp(min=0), (tokens >= 0).long()
+
+
+def accepts(model: Any, argument: str) -> bool:
+    return argument in signature(model.forward).parameters
+
+
+def last_logits_only(model: Any, count: int) -> dict[str, int]:
+    """Logits over a whole prompt would cost more time and memory than all the rest."""
+    return {"logits_to_keep": count} if accepts(model, "logits_to_keep") else {}

@@ -1,0 +1,102 @@
+"""Small dialogues, and tiny random checkpoints that can read them."""
+
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+
+from evalsite.corpus.model import Act, Dialogue, Example, Turn
+
+TEXTS = [
+    "Two seats tonight?",
+    "The Rialto has 7:30.",
+    "Is there a taxi to Mill Lane after the film ends?",
+    "Yes.",
+    "Book it, and a table for four at the Golden Curry as well, please.",
+    "Your table is booked for 9 pm.",
+    "Thanks",
+    "Goodbye!",
+]
+DIALOGUE = Dialogue(
+    "d", tuple(Turn("system" if i % 2 else "user", text) for i, text in enumerate(TEXTS))
+)
+EXAMPLES = DIALOGUE.examples()
+PAD, END, START = 0, 1, 2
+
+
+def example(*acts, user="Hello", reference="Hi", id="d", split="test", knowledge=()):
+    """Each act is an intent, then perhaps a slot, then values."""
+    acts = tuple(Act(*act[:2], values=tuple(act[2:])) for act in acts)
+    turns = (Turn("user", user), Turn("system", reference, acts))
+    return Example(Dialogue(id, turns, split, knowledge=knowledge), 1)
+
+
+def tokenizer(closes=False):
+    inner = Tokenizer(models.BPE())
+    inner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    inner.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=380,
+        special_tokens=["<pad>", "</s>", "<s>", "<|end|>", "[name]"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    inner.train_from_iterator([*TEXTS, "User: System:"] * 2, trainer)
+    if closes:
+        inner.post_processor = processors.TemplateProcessing(
+            single="$A </s>", special_tokens=[("</s>", END)]
+        )
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=inner,
+        pad_token="<pad>",
+        eos_token="</s>",
+        bos_token="<s>",
+        extra_special_tokens=["<|end|>", "[name]"],
+    )
+
+
+# Large weights make the output depend strongly on the prompt and on positions.
+_COMMON = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+_WIDE = _COMMON | {"initializer_range": 0.3, "max_position_embeddings": 128}
+_BART = {
+    "d_model": 32,
+    "init_std": 0.3,
+    "max_position_embeddings": 128,
+    "forced_eos_token_id": None,
+    "decoder_start_token_id": END,
+} | {
+    f"{side}_{name}": value
+    for side in ("encoder", "decoder")
+    for name, value in {"layers": 1, "attention_heads": 2, "ffn_dim": 32}.items()
+}
+ARCHITECTURES = {
+    "gpt2": ("GPT2LMHeadModel", _WIDE),
+    "llama": ("LlamaForCausalLM", _WIDE | {"intermediate_size": 32}),
+    "sliding": (
+        "MistralForCausalLM",
+        _WIDE | {"intermediate_size": 32, "num_key_value_heads": 1, "sliding_window": 16},
+    ),
+    "no-position-ids": ("BartForCausalLM", _BART | {"is_encoder_decoder": False}),
+    "no-cache": ("OpenAIGPTLMHeadModel", _WIDE | {"tie_word_embeddings": False}),
+    "recurrent": ("MambaForCausalLM", _WIDE | {"state_size": 4, "tie_word_embeddings": False}),
+    "t5": (
+        "T5ForConditionalGeneration",
+        {"d_model": 32, "d_kv": 16, "d_ff": 32, "num_layers": 1, "num_heads": 2}
+        | {"decoder_start_token_id": PAD, "initializer_factor": 3.0},
+    ),
+    "bart": ("BartForConditionalGeneration", _BART),
+}
+
+
+def save_checkpoint(folder, architecture="gpt2", chat_template=None, **saving):
+    name, sizes = ARCHITECTURES[architecture]
+    kind = getattr(transformers, name)
+    words = tokenizer(closes=name.endswith("ConditionalGeneration"))
+    words.chat_template = chat_template
+    special = {"pad_token_id": PAD, "eos_token_id": END, "bos_token_id": START}
+    torch.manual_seed(0)
+    model = kind(kind.config_class(vocab_size=len(words), **special, **sizes)).eval()
+    if architecture == "bart":
+        model.generation_config.forced_bos_token_id = START
+    model.save_pretrained(folder, **saving)
+    words.save_pretrained(folder)
+    return model, words
