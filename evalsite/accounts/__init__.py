@@ -1,0 +1,1 @@
+"""Signing in, by one-time link or by a password that users set themselves."""

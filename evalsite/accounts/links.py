@@ -1,0 +1,31 @@
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.urls import reverse
+from sesame.utils import get_query_string
+
+from evalsite.errors import InputError
+
+
+def remember_address(address: str) -> None:
+    """So that `evalsite link`, a process of its own, knows the port."""
+    (settings.DATA_FOLDER / "address").write_text(address)
+
+
+def site_address() -> str:
+    return settings.SITE_URL or (settings.DATA_FOLDER / "address").read_text()
+
+
+def first_user() -> User:
+    """Made with no password, so that there is none to guess."""
+    return User.objects.order_by("pk").first() or User.objects.create_superuser("admin")
+
+
+def find_user(username: str) -> User:
+    user = User.objects.filter(username=username).first()
+    if user is None:
+        raise InputError(f"There is no user named '{username}'.")
+    return user
+
+
+def sign_in_link(user: User) -> str:
+    return site_address() + reverse("sign-in-link") + get_query_string(user)

@@ -1,0 +1,32 @@
+"""The Celery app. A message only wakes a worker; the job's row is the truth."""
+
+import os
+
+from celery import Celery
+from django.conf import settings
+from kombu import Queue
+from kombu.transport.sqlalchemy import Transport
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
+
+# As a transport option this would be passed on to SQLAlchemy, which rejects it.
+Transport.polling_interval = 0.1
+
+app = Celery("evalsite", include=["evalsite.jobs.tasks"], fixups=[])
+app.conf.update(
+    broker_url=settings.BROKER_URL,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_queues=[Queue("cpu"), Queue("gpu")],
+    task_default_queue="cpu",
+    task_ignore_result=True,
+    # The sweeper sends again, so a page never waits for a broker that is down.
+    task_publish_retry=False,
+    # With late acknowledgement Redis runs a live task twice; the claim does that job instead.
+    task_acks_late=False,
+    worker_prefetch_multiplier=1,
+    # The work is done in a child process, so a worker needs no pool of its own.
+    worker_pool="solo",
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)

@@ -1,0 +1,36 @@
+"""What the commands that work on a site share."""
+
+import os
+import signal
+from pathlib import Path
+
+import click
+
+from evalsite import datafolder
+from evalsite.errors import InputError
+
+data_option = click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    help=f"The folder with all the site's data.  [default: ${datafolder.VARIABLE} or evalsite-data]",
+)
+
+
+def open_site(data: Path | None, *, must_exist: bool = False) -> None:
+    import django
+
+    if data:
+        os.environ[datafolder.VARIABLE] = str(data)
+    folder = datafolder.data_folder()
+    if must_exist and not (folder / "address").exists() and not os.environ.get("DATABASE_URL"):
+        raise InputError(f"There is no site in {folder}. Run `evalsite up`, or pass --data.")
+    # Through the environment, so that child processes open the same site.
+    os.environ[datafolder.VARIABLE] = str(folder)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "evalsite.settings"
+    django.setup()
+
+
+def stop_on_signals() -> None:
+    """Also where a shell has started us in the background, with Ctrl-C ignored."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.default_int_handler)

@@ -1,0 +1,1 @@
+"""The demo project: synthetic dialogues, the baselines, a small model and an open study."""

@@ -1,0 +1,37 @@
+"""Template filters that every page may use."""
+
+from collections.abc import Sequence
+
+from django import template
+from django.http import HttpRequest
+from django.urls import reverse
+
+from evalsite.corpus.acts import format_acts
+from evalsite.corpus.model import Act
+
+register = template.Library()
+
+TABS = ["Leaderboard", "Datasets", "Variants", "Runs", "Studies", "Members"]
+
+
+@register.filter
+def act_texts(acts: Sequence[Act]) -> list[str]:
+    return [format_acts([act]) for act in acts]
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+@register.filter
+def project_tabs(request: HttpRequest) -> list[dict[str, object]]:
+    """A page belongs to the tab that its address starts with; the leaderboard takes the rest."""
+    assert request.resolver_match
+    project_id = request.resolver_match.kwargs["project_id"]
+    urls = {title: reverse(title.lower(), args=[project_id]) for title in TABS}
+    current = max((url for url in urls.values() if request.path.startswith(url)), key=len)
+    return [{"title": title, "url": url, "current": url == current} for title, url in urls.items()]

@@ -1,0 +1,1 @@
+"""Durable jobs, and the Celery workers that run them."""

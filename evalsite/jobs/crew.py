@@ -1,0 +1,51 @@
+"""The worker processes that a launcher keeps alive."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from subprocess import TimeoutExpired
+
+from django.conf import settings
+
+from evalsite.celery import app
+from evalsite.processes import start_child
+
+
+def prepare_embedded_broker() -> None:
+    if not settings.BROKER_URL.endswith(str(settings.EMBEDDED_BROKER)):
+        return
+    # Made here, once: workers that start together would race to create the tables.
+    with app.connection_for_write() as connection:
+        for queue in app.conf.task_queues:
+            queue(connection).declare()
+    with closing(sqlite3.connect(settings.EMBEDDED_BROKER, isolation_level=None)) as broker:
+        broker.execute("PRAGMA journal_mode=WAL")
+        broker.execute("DELETE FROM kombu_message WHERE NOT visible")  # kombu never does
+
+
+def _keep_alive(queue: str, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        with start_child("evalsite.jobs.worker", queue) as worker:
+            while worker.poll() is None and not stopping.wait(0.5):
+                pass
+            with suppress(TimeoutExpired):
+                worker.communicate(timeout=10)  # closing its pipe asks it to stop
+            worker.kill()
+        stopping.wait(1)
+
+
+@contextmanager
+def workers(queues: Sequence[str]) -> Iterator[None]:
+    """One worker for each queue, so that a long model job holds up no import or scoring."""
+    prepare_embedded_broker()
+    stopping = threading.Event()
+    keepers = [threading.Thread(target=_keep_alive, args=[queue, stopping]) for queue in queues]
+    try:
+        for keeper in keepers:
+            keeper.start()
+        yield
+    finally:
+        stopping.set()
+        for keeper in keepers:
+            keeper.join()

@@ -1,0 +1,138 @@
+"""Every change of a job's state. Each is one conditional UPDATE, so racing callers are safe."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from evalsite.jobs.models import OPEN_STATES, Job, LogLine, Queue, State
+
+CRASH_LIMIT = 3
+LONGEST_RESEND_SECONDS = 120
+
+
+def enqueue(
+    project_id: int,
+    kind: str,
+    title: str,
+    *,
+    queue: Queue = Queue.CPU,
+    after: Job | None = None,
+    **arguments: Any,
+) -> Job:
+    job = Job.objects.create(
+        project_id=project_id, kind=kind, title=title, queue=queue, after=after, arguments=arguments
+    )
+    _send_on_commit(job.pk)
+    return job
+
+
+def claimable() -> QuerySet[Job]:
+    return Job.objects.filter(Q(after=None) | Q(after__state=State.DONE), state=State.QUEUED)
+
+
+def held(job: Job) -> QuerySet[Job]:
+    """The job's row, if this attempt still owns it."""
+    return Job.objects.filter(pk=job.pk, attempt=job.attempt, state=State.RUNNING)
+
+
+def send(job_id: int) -> None:
+    """Wake a worker, and note when to do so again in case the message is lost."""
+    job = claimable().filter(pk=job_id).first()
+    if job is None:
+        return
+    pause = timedelta(seconds=min(5 * 2 ** min(job.sends, 10), LONGEST_RESEND_SECONDS))
+    waiting = Job.objects.filter(pk=job.pk, state=State.QUEUED, sends=job.sends)
+    if waiting.update(sends=job.sends + 1, due_at=timezone.now() + pause):
+        from evalsite.celery import app  # slow to import, and most job processes send nothing
+
+        app.send_task("evalsite.run_job", args=[job.pk], queue=job.queue)
+
+
+def _send_on_commit(job_id: int) -> None:
+    transaction.on_commit(lambda: send(job_id), robust=True)
+
+
+def claim(job_id: int) -> Job | None:
+    job = claimable().filter(pk=job_id).first()
+    if job is None:
+        return None
+    won = Job.objects.filter(pk=job.pk, state=State.QUEUED, attempt=job.attempt).update(
+        state=State.RUNNING,
+        attempt=job.attempt + 1,
+        due_at=timezone.now() + settings.JOB_LEASE,
+        ends_at=None,
+    )
+    job.attempt += 1
+    return job if won else None
+
+
+def renew(job: Job) -> bool:
+    return bool(held(job).update(due_at=timezone.now() + settings.JOB_LEASE))
+
+
+def finish(job: Job) -> None:
+    _change(held(job), job, "Done.", state=State.DONE, progress=1, step="", ends_at=timezone.now())
+
+
+def wake_followers(job: Job) -> None:
+    for follower in job.followers.all():
+        _send_on_commit(follower.pk)
+
+
+def fail(job: Job, reason: str) -> None:
+    _change(held(job), job, reason, state=State.FAILED, error=reason, ends_at=timezone.now())
+
+
+def cancel(job: Job) -> None:
+    rows = Job.objects.filter(pk=job.pk, state__in=OPEN_STATES)
+    _change(rows, job, "Cancelled.", state=State.CANCELLED, ends_at=timezone.now())
+
+
+def retry(job: Job, **arguments: Any) -> None:
+    rows = Job.objects.filter(pk=job.pk, state__in=[State.FAILED, State.CANCELLED], retryable=True)
+    arguments = job.arguments | arguments
+    _requeue(rows, job, "Trying again.", error="", result={}, crashes=0, arguments=arguments)
+
+
+def release(job: Job) -> None:
+    _requeue(held(job), job, "The worker was stopped. The job goes on when one is running.")
+
+
+@transaction.atomic
+def recover(job: Job, reason: str) -> None:
+    """Go on after a crash, unless the job keeps crashing without getting further."""
+    current = held(job).select_for_update().first()
+    if current is None:
+        return
+    crashes = 1 if current.progress > current.furthest_crash else current.crashes + 1
+    if crashes >= CRASH_LIMIT:
+        fail(job, f"{reason} That happened {crashes} times in a row, so the job was given up.")
+    else:
+        furthest = max(current.progress, current.furthest_crash)
+        _requeue(held(job), job, f"{reason} Resuming.", crashes=crashes, furthest_crash=furthest)
+
+
+def sweep() -> None:
+    """Take back the jobs of workers that have gone silent, and make up for lost messages."""
+    now = timezone.now()
+    for job in Job.objects.filter(state=State.RUNNING, due_at__lt=now):
+        recover(job, "The worker stopped answering.")
+    for job in claimable().filter(due_at__lt=now).order_by("pk"):
+        send(job.pk)
+
+
+def _requeue(rows: QuerySet[Job], job: Job, line: str, **fields: Any) -> None:
+    if _change(rows, job, line, state=State.QUEUED, sends=0, due_at=timezone.now(), **fields):
+        _send_on_commit(job.pk)
+
+
+@transaction.atomic
+def _change(rows: QuerySet[Job], job: Job, line: str, **fields: Any) -> bool:
+    changed = bool(rows.update(**fields))
+    if changed:
+        LogLine.objects.create(job_id=job.pk, text=line)
+    return changed

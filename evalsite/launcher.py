@@ -1,0 +1,50 @@
+"""`evalsite up`: the web server, with its workers beside it."""
+
+import socket
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+import waitress
+from django.conf import settings
+from django.core.management import call_command
+
+from evalsite.accounts.links import first_user, remember_address, sign_in_link, site_address
+from evalsite.demo.project import add_demo_once
+from evalsite.errors import InputError
+from evalsite.jobs.crew import workers
+from evalsite.jobs.models import Queue
+from evalsite.wsgi import application
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), backlog=1024)
+    except OSError as error:
+        raise InputError(
+            f"Can't listen on {host}:{port}: {error.strerror}. Choose another with --port."
+        ) from error
+
+
+def serve(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) -> None:
+    listener = listen(host, port)
+    call_command("migrate", verbosity=0)
+    remember_address(f"http://127.0.0.1:{listener.getsockname()[1]}")
+    server = waitress.create_server(
+        application,
+        sockets=[listener],
+        threads=8,
+        connection_limit=500,
+        # waitress stores a whole body before Django checks who sent it, so uploads come in pieces.
+        max_request_body_size=2 * settings.UPLOAD_PIECE,
+        url_scheme=urlsplit(site_address()).scheme,
+    )
+    user = first_user()
+    with workers(Queue.values):
+        if demo:
+            add_demo_once(user)
+        announce(
+            f"Evalsite is running, with its data in {settings.DATA_FOLDER}. Ctrl-C stops it.\n"
+            f"Sign in (this link works once; `evalsite link` prints another):\n\n"
+            f"  {sign_in_link(user)}\n"
+        )
+        server.run()

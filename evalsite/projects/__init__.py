@@ -1,0 +1,1 @@
+"""Projects, their members, uploads and stored datasets."""

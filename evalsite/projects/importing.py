@@ -1,0 +1,128 @@
+"""The job that turns uploaded files into a stored dataset."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from unicodedata import normalize
+
+from django.db import transaction
+
+from evalsite.corpus.columns import ColumnsNeeded
+from evalsite.corpus.datasets import iter_dialogues
+from evalsite.corpus.model import Dialogue
+from evalsite.corpus.summary import Summary
+from evalsite.errors import InputError
+from evalsite.jobs.attempt import Attempt
+from evalsite.jobs.lifecycle import enqueue
+from evalsite.projects import uploads
+from evalsite.projects.bulk import insert_rows
+from evalsite.projects.models import Dataset, Project, Split, StoredDialogue, Upload
+
+# Small enough that a rating never waits long for SQLite's one writer.
+CHUNK_BYTES = 8 * 2**20
+COLUMNS = ["split_id", "end", "examples", "conversation", "domain", "line", "search_text"]
+
+
+@transaction.atomic
+def start_import(
+    project: Project,
+    name: str,
+    files: list[Upload],
+    *,
+    description: str = "",
+    split_seed: int | None = None,
+) -> Dataset:
+    job = enqueue(project.pk, "import", f"Import {name}", split_seed=split_seed)
+    uploads.hand_over(files, job)
+    return project.datasets.create(name=name, description=description, job=job)
+
+
+@contextmanager
+def reading_uploads(attempt: Attempt) -> Iterator[None]:
+    """Keeps the files only where an answer about their columns would make them readable."""
+    try:
+        yield
+    except ColumnsNeeded as needed:
+        asked = ["file", "header", "preview", "fields", "required", "found"]
+        attempt.update(result={"question": {name: getattr(needed, name) for name in asked}})
+        raise
+    except InputError:
+        with attempt.commit(retryable=False):
+            uploads.discard(attempt.job.uploads.all())
+        raise
+
+
+def fold(text: str) -> str:
+    """Text as search sees it. Databases end a string at a NUL."""
+    return normalize("NFC", text).casefold().replace("\0", " ")
+
+
+@dataclass
+class SplitSoFar:
+    split: Split
+    examples: int = 0
+    has_context: bool = False
+    conversations: dict[str, int] = field(default_factory=dict)
+
+    def row(self, dialogue: Dialogue, line: bytes) -> tuple[Any, ...]:
+        turns = dialogue.turns
+        examples = [turn.speaker for turn in turns].count("system")
+        self.examples += examples
+        self.has_context |= len(turns) > 1
+        key = dialogue.part_of or dialogue.id
+        number = self.conversations.setdefault(key, len(self.conversations))
+        text = fold("\n".join([key, dialogue.id, *[turn.text for turn in turns]]))
+        return self.split.pk, self.examples, examples, number, dialogue.domain, line.decode(), text
+
+
+def import_dataset(
+    attempt: Attempt, split_seed: int | None = None, columns: dict[str, str] | None = None
+) -> None:
+    dataset = attempt.job.dataset
+    if dataset.ready:
+        return
+    attempt.begin("Reading the files")
+    clear(attempt, dataset)
+    try:
+        with reading_uploads(attempt):
+            files = uploads.paths(attempt.job)
+            dialogues = iter_dialogues(
+                files, columns=columns, split_seed=split_seed, progress=attempt.progress
+            )
+            store(attempt, dataset, dialogues)
+    except Exception:
+        clear(attempt, dataset)
+        raise
+
+
+def clear(attempt: Attempt, dataset: Dataset) -> None:
+    with attempt.commit():
+        dataset.splits.all().delete()
+
+
+def store(attempt: Attempt, dataset: Dataset, dialogues: Iterator[Dialogue]) -> None:
+    summary = Summary()
+    splits: dict[str, SplitSoFar] = {}
+    rows, size = [], 0
+    for dialogue in dialogues:
+        if dialogue.split not in splits:
+            with attempt.commit():
+                splits[dialogue.split] = SplitSoFar(dataset.splits.create(name=dialogue.split))
+        line = summary.add(dialogue)
+        rows.append(splits[dialogue.split].row(dialogue, line))
+        size += len(line)
+        if size > CHUNK_BYTES:
+            with attempt.commit():
+                insert_rows(StoredDialogue, COLUMNS, rows)
+            rows, size = [], 0
+    with attempt.commit():
+        insert_rows(StoredDialogue, COLUMNS, rows)
+        for name, counts in summary.as_dict()["splits"].items():
+            split = splits[name].split
+            split.dialogues, split.examples = counts.pop("dialogues"), counts.pop("examples")
+            split.counts, split.has_context = counts, splits[name].has_context
+            split.save()
+        dataset.ready, dataset.content_hash = True, summary.content_hash
+        dataset.save()
+        uploads.discard(attempt.job.uploads.all())

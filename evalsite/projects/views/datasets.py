@@ -1,0 +1,77 @@
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+
+from evalsite.projects.access import MemberRequest, for_editors, for_viewers
+from evalsite.projects.deleting import confirm_delete, delete_jobs
+from evalsite.projects.forms import DatasetForm
+from evalsite.projects.importing import fold
+from evalsite.projects.pages import download, form_page, page_of
+
+MOST_COUNTS = 200
+
+
+@for_viewers
+def index(request: MemberRequest) -> HttpResponse:
+    datasets = request.project.datasets.select_related("job").prefetch_related("splits")
+    context = {
+        "datasets": datasets.order_by("-pk"),
+        "live": any(dataset.job.is_open for dataset in datasets),
+    }
+    return render(request, "datasets/index.html", context)
+
+
+@for_editors
+def new(request: MemberRequest) -> HttpResponse:
+    return form_page(request, DatasetForm, "datasets/new.html")
+
+
+@for_viewers
+def detail(request: MemberRequest, dataset_id: int) -> HttpResponse:
+    dataset = get_object_or_404(request.project.datasets, pk=dataset_id)
+    if not dataset.ready:
+        return render(request, "datasets/importing.html", {"dataset": dataset})
+    splits = {split.name: split for split in dataset.splits.all()}
+    split = splits.get(request.GET.get("split", "test")) or next(iter(splits.values()))
+    found = split.stored.defer("search_text")
+    if query := request.GET.get("q", "").strip():
+        found = found.filter(search_text__contains=fold(query))
+    if domain := request.GET.get("domain"):
+        found = found.filter(domain=domain)
+    counts = {
+        kind: sorted(split.counts[kind].items(), key=lambda item: -item[1])
+        for kind in ["domains", "intents", "slots"]
+    }
+    context = {
+        "dataset": dataset,
+        "splits": splits.values(),
+        "split": split,
+        "counts": [(kind, len(all_), all_[:MOST_COUNTS]) for kind, all_ in counts.items() if all_],
+        "domains": sorted(name for name, _ in counts["domains"][:MOST_COUNTS]),
+        "page": page_of(request, found, 10),
+    }
+    return render(request, "datasets/detail.html", context)
+
+
+@for_viewers
+def export(request: MemberRequest, dataset_id: int) -> StreamingHttpResponse:
+    dataset = get_object_or_404(request.project.datasets, pk=dataset_id, ready=True)
+    lines = (
+        f"{line}\n".encode()
+        for split in dataset.splits.all()
+        for line in split.stored.values_list("line", flat=True).iterator()
+    )
+    return download(lines, dataset.name, "jsonl", "application/jsonl")
+
+
+@for_editors
+def delete(request: MemberRequest, dataset_id: int) -> HttpResponse:
+    project = request.project
+    dataset = get_object_or_404(project.datasets, pk=dataset_id)
+    return confirm_delete(
+        request,
+        dataset.name,
+        "Its dialogues go. A dataset that has runs or studies can't be deleted.",
+        lambda: delete_jobs(project.jobs.filter(dataset=dataset)),
+        reverse("datasets", args=[project.pk]),
+    )

@@ -1,0 +1,53 @@
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from evalsite.jobs import lifecycle
+from evalsite.jobs.models import Job
+from evalsite.projects.access import MemberRequest, for_editors, for_viewers
+from evalsite.projects.forms import ColumnsForm
+
+
+def back(request: MemberRequest, job: Job) -> HttpResponse:
+    address = request.GET.get("next", "")
+    return redirect(address if address.startswith("/") and is_local(address) else job)
+
+
+def is_local(address: str) -> bool:
+    return url_has_allowed_host_and_scheme(address, allowed_hosts=None)
+
+
+@for_viewers
+def detail(request: MemberRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(request.project.jobs, pk=job_id)
+    return render(request, "jobs/detail.html", {"job": job})
+
+
+@for_editors
+@require_POST
+def cancel(request: MemberRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(request.project.jobs, pk=job_id)
+    lifecycle.cancel(job)
+    return back(request, job)
+
+
+@for_editors
+@require_POST
+def retry(request: MemberRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(request.project.jobs, pk=job_id)
+    lifecycle.retry(job)
+    return back(request, job)
+
+
+@for_editors
+def columns(request: MemberRequest, job_id: int) -> HttpResponse:
+    job = get_object_or_404(request.project.jobs, pk=job_id)
+    question = job.result.get("question")
+    if not question:
+        return back(request, job)
+    form = ColumnsForm(question, request.POST or None)
+    if form.is_valid():
+        lifecycle.retry(job, columns=form.cleaned_data)
+        return back(request, job)
+    return render(request, "jobs/columns.html", {"job": job, "question": question, "form": form})

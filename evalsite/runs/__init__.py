@@ -1,0 +1,1 @@
+"""Checkpoints, variants, their runs and their scores."""

@@ -1,0 +1,37 @@
+"""Loss curves as coordinates for an SVG."""
+
+from dataclasses import dataclass
+from typing import Any
+
+LEFT, RIGHT, TOP, BOTTOM = 44, 630, 10, 210
+
+
+@dataclass
+class Chart:
+    lines: dict[str, list[tuple[float, float]]]
+    loss_ticks: list[tuple[float, float]]  # (y, loss)
+    epoch_ticks: list[tuple[float, float]]  # (x, epoch)
+    last: dict[str, float]
+
+
+def loss_chart(curve: list[dict[str, Any]]) -> Chart | None:
+    series = {
+        name: [(point["epoch"], loss) for point in curve if (loss := point.get(f"{name}_loss"))]
+        for name in ["train", "dev"]
+    }
+    points = series["train"] + series["dev"]
+    if not points:
+        return None
+    epochs, highest = (max(values) or 1 for values in zip(*points, strict=True))
+
+    def place(epoch: float, loss: float) -> tuple[float, float]:
+        x, y = LEFT + (RIGHT - LEFT) * epoch / epochs, BOTTOM - (BOTTOM - TOP) * loss / highest
+        return round(x, 1), round(y, 1)
+
+    quarters = [0, 0.25, 0.5, 0.75, 1]
+    return Chart(
+        lines={name: [place(*point) for point in line] for name, line in series.items()},
+        loss_ticks=[(place(0, highest * share)[1], highest * share) for share in quarters],
+        epoch_ticks=[(place(epochs * share, 0)[0], epochs * share) for share in quarters],
+        last={name: line[-1][1] for name, line in series.items() if line},
+    )

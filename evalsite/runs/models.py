@@ -1,0 +1,199 @@
+import io
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from django.db import models
+from django.urls import reverse
+
+from evalsite.corpus import model as corpus
+from evalsite.jobs.models import Job
+from evalsite.metrics.base import Options, Statistics
+from evalsite.metrics.registry import DEFAULT_METRICS
+from evalsite.projects.models import Dataset, Project, Split
+from generators.settings import Settings
+
+OUTPUTS = "outputs"  # in place of a generator: the responses come from a file
+
+
+class Checkpoint(models.Model):
+    """Weights that were uploaded, named on the Hub or trained here. Usable once its job is done."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="checkpoints")
+    job = models.OneToOneField(Job, models.CASCADE, related_name="checkpoint")
+    hub_name = models.CharField(max_length=200, default="")
+    commit = models.CharField(max_length=64, default="")
+    description = models.JSONField(default=dict)  # a `generators.checkpoints.Checkpoint`
+
+    @property
+    def home(self) -> Path:
+        return self.project.folder / "checkpoints" / str(self.pk)
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "model"
+
+
+class Training(models.Model):
+    checkpoint = models.OneToOneField(Checkpoint, models.CASCADE, related_name="training")
+    dataset = models.ForeignKey(Dataset, models.RESTRICT, related_name="trainings")
+    recipe = models.JSONField()
+    base = models.ForeignKey(Checkpoint, models.RESTRICT, null=True, related_name="+")
+    curve = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"the job “{self.checkpoint.job.title}”"
+
+
+class Variant(models.Model):
+    """One way to produce responses. All but its name is fixed, so its runs stay what they say."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="variants")
+    name = models.CharField(max_length=100)
+    generator = models.CharField(max_length=100, default="")  # empty where the checkpoint decides
+    checkpoint = models.ForeignKey(Checkpoint, models.CASCADE, null=True, related_name="variants")
+    stored_settings = models.JSONField(default=dict)
+    factors = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_variant_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("variant", args=[self.project_id, self.pk])
+
+    @property
+    def settings(self) -> Settings:
+        return msgspec.convert(self.stored_settings, Settings)
+
+    @property
+    def is_outputs(self) -> bool:
+        return self.generator == OUTPUTS
+
+    @property
+    def kind(self) -> str:
+        if self.checkpoint is None:
+            return "File of outputs" if self.is_outputs else "Baseline"
+        if self.checkpoint.job.kind == "train":
+            return "Trained here"
+        return "Hub model" if self.checkpoint.hub_name else "Uploaded checkpoint"
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def with_jobs(self) -> "RunQuerySet":
+        related = self.select_related("variant", "split__dataset", "job__after__after")
+        return related.prefetch_related("scoring_jobs__after")
+
+
+class Run(models.Model):
+    """A variant's responses to the first `size` examples of a split."""
+
+    variant = models.ForeignKey(Variant, models.CASCADE, related_name="runs")
+    split = models.ForeignKey(Split, models.RESTRICT, related_name="runs")
+    size = models.PositiveIntegerField()
+    job = models.OneToOneField(Job, models.CASCADE, related_name="run")
+    scoring_jobs = models.ManyToManyField(Job, related_name="scored_runs")
+    shown_input = models.TextField(default="")  # what the model read for the first example
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["variant", "split", "size"], name="one_run")]
+
+    def __str__(self) -> str:
+        return f"the run of {self.variant} on {self.split}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.variant.project_id, self.pk])
+
+    @property
+    def is_capped(self) -> bool:
+        return self.size < self.split.examples
+
+    @property
+    def current_job(self) -> Job:
+        """The first job that is not done, or else the run's own."""
+        jobs = [self.job.after, self.job, *self.scoring_jobs.all()]
+        return next((job for job in jobs if job and not job.is_done), self.job)
+
+    def read_responses(self) -> list[corpus.Response]:
+        fields = ["text", "loss", "tokens", "vocabulary", "truncated"]
+        return [
+            corpus.Response(text, corpus.Likelihood(*likelihood) if likelihood[1] else None, cut)
+            for text, *likelihood, cut in self.responses.values_list(*fields).iterator()
+        ]
+
+
+class Response(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="responses", db_index=False)
+    position = models.PositiveIntegerField()
+    text = models.TextField()
+    empty = models.BooleanField()
+    truncated = models.BooleanField()
+    loss = models.FloatField(null=True)
+    tokens = models.PositiveIntegerField(null=True)
+    vocabulary = models.TextField(default="")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_response")]
+        indexes = [
+            models.Index(fields=["run", "position"], condition=models.Q(empty=True), name="empties")
+        ]
+
+
+def default_metrics() -> list[str]:
+    return list(DEFAULT_METRICS)
+
+
+class ScoringPlan(models.Model):
+    """How all the runs on a split are scored."""
+
+    split = models.OneToOneField(Split, models.CASCADE, related_name="plan")
+    metrics = models.JSONField(default=default_metrics)
+    stored_options = models.TextField(default="{}")
+
+    @classmethod
+    def of(cls, split: Split) -> "ScoringPlan":
+        return cls.objects.filter(split=split).first() or cls(split=split)
+
+    @property
+    def options(self) -> Options:
+        return msgspec.json.decode(self.stored_options, type=Options)
+
+
+class Score(models.Model):
+    """A metric's per-example statistics. Every figure on a leaderboard comes from these."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="scores", db_index=False)
+    metric = models.CharField(max_length=100)
+    # As in the plan. Part of the key, so that a slow job can't overwrite a newer plan's scores.
+    stored_options = models.TextField()
+    signature = models.TextField(default="")
+    note = models.TextField(default="")  # with no rows, why the metric doesn't apply
+    scored_at = models.DateTimeField(auto_now=True)
+    rows = models.BinaryField(null=True)  # NumPy's .npy format
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "metric", "stored_options"], name="one_score")
+        ]
+
+    @staticmethod
+    def pack(rows: np.ndarray) -> bytes:
+        # Most statistics are small counts, which fit an eighth of the room.
+        with np.errstate(invalid="ignore"):
+            narrow = (rows.astype(kind) for kind in (np.uint8, np.uint16))
+            rows = next((small for small in narrow if np.array_equal(small, rows)), rows)
+        file = io.BytesIO()
+        np.save(file, rows, allow_pickle=False)
+        return file.getvalue()
+
+    def statistics(self, size: int) -> Statistics | str:
+        if self.rows is None:
+            return self.note
+        rows = np.load(io.BytesIO(self.rows))[:size].astype(np.float64)
+        return Statistics(rows, self.signature, self.note)

@@ -1,0 +1,20 @@
+from django.urls import path
+
+from evalsite.runs.views import runs, variants
+
+inside = [
+    path("variants/", variants.index, name="variants"),
+    path("variants/new/<slug:kind>/", variants.new, name="variant-new"),
+    path("variants/preview/", variants.preview, name="prompt-preview"),
+    path("variants/<int:variant_id>/", variants.detail, name="variant"),
+    path("variants/<int:variant_id>/copy/", variants.copy, name="variant-copy"),
+    path("variants/<int:variant_id>/export/", variants.export, name="variant-export"),
+    path("variants/<int:variant_id>/rename/", variants.rename, name="variant-rename"),
+    path("variants/<int:variant_id>/delete/", variants.delete, name="variant-delete"),
+    path("runs/", runs.index, name="runs"),
+    path("runs/new/", runs.new, name="run-new"),
+    path("runs/<int:run_id>/", runs.detail, name="run"),
+    path("runs/<int:run_id>/export/", runs.export, name="run-export"),
+    path("runs/<int:run_id>/delete/", runs.delete, name="run-delete"),
+    path("splits/<int:split_id>/metrics/", runs.scoring, name="scoring"),
+]

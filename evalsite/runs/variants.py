@@ -1,0 +1,118 @@
+"""Registering variants, starting their runs, and deleting both. Call these in a transaction."""
+
+from itertools import count
+
+import msgspec
+from django.db.models import Q
+
+from evalsite.errors import InputError
+from evalsite.jobs.lifecycle import enqueue
+from evalsite.jobs.models import Job, Queue
+from evalsite.projects import uploads
+from evalsite.projects.deleting import delete_jobs
+from evalsite.projects.models import Project, Split, Upload
+from evalsite.runs.models import OUTPUTS, Checkpoint, Run, Variant
+from evalsite.runs.scoring import start_scoring
+from generators.registry import GENERATORS
+from generators.settings import Settings
+
+DEFAULT_SETTINGS = Settings()
+
+
+def free_name(project: Project, wanted: str) -> str:
+    taken = set(project.variants.values_list("name", flat=True))
+    if wanted[:100] not in taken:
+        return wanted[:100]
+    return next(name for n in count(2) if (name := f"{wanted[:90]} ({n})") not in taken)
+
+
+def add_variant(
+    project: Project,
+    name: str,
+    *,
+    generator: str = "",
+    checkpoint: Checkpoint | None = None,
+    settings: Settings = DEFAULT_SETTINGS,
+    factors: dict[str, str] | None = None,
+) -> Variant:
+    return project.variants.create(
+        name=free_name(project, name),
+        generator=generator,
+        checkpoint=checkpoint,
+        # In full, so that a later change of a default can't change this variant.
+        stored_settings=msgspec.to_builtins(settings),
+        factors=factors or {},
+    )
+
+
+def add_checkpoint(
+    project: Project, name: str, *, files: list[Upload] | None = None, hub_name: str = ""
+) -> Checkpoint:
+    job = enqueue(project.pk, "checkpoint", f"{'Download' if hub_name else 'Unpack'} {name}")
+    uploads.hand_over(files or [], job)
+    return project.checkpoints.create(job=job, hub_name=hub_name)
+
+
+def obstacle(generator: str, split: Split) -> str:
+    """Why a generator that needs no checkpoint can't run on this split, or nothing."""
+    return GENERATORS.load(generator).obstacle(
+        has_acts=bool(split.counts["intents"]),
+        has_context=split.has_context,
+        has_training=split.dataset.splits.filter(name="train", examples__gt=0).exists(),
+    )
+
+
+def run_baseline(split: Split, generator: str, limit: int | None = None) -> Run:
+    project = split.dataset.project
+    variant = project.variants.filter(generator=generator).first()
+    return start_run(variant or add_variant(project, generator, generator=generator), split, limit)
+
+
+def start_run(variant: Variant, split: Split, limit: int | None = None) -> Run:
+    size = min(limit or split.examples, split.examples)
+    if run := variant.runs.filter(split=split, size=size).first():
+        return run
+    checkpoint = variant.checkpoint
+    if checkpoint is None and (reason := obstacle(variant.generator, split)):
+        raise InputError(f"{variant} can't run on {split}. {reason}")
+    job = enqueue(
+        variant.project_id,
+        "generate",
+        f"Run {variant} on {split}",
+        queue=Queue.GPU if checkpoint else Queue.CPU,
+        after=checkpoint.job if checkpoint else None,
+    )
+    return _add_run(variant, split, size, job)
+
+
+def add_outputs(split: Split, name: str, file: Upload) -> Run:
+    project = split.dataset.project
+    # Another split's outputs under the same name are the same system.
+    variant = (
+        project.variants.filter(name=name, generator=OUTPUTS).exclude(runs__split=split).first()
+    )
+    variant = variant or add_variant(project, name, generator=OUTPUTS)
+    job = enqueue(project.pk, "outputs", f"Read {file.name}")
+    uploads.hand_over([file], job)
+    return _add_run(variant, split, split.examples, job)
+
+
+def _add_run(variant: Variant, split: Split, size: int, job: Job) -> Run:
+    run = variant.runs.create(split=split, size=size, job=job)
+    start_scoring(run)
+    return run
+
+
+def delete_run(run: Run) -> None:
+    delete_jobs(Job.objects.filter(Q(run=run) | Q(scored_runs=run)))
+    if run.variant.is_outputs and not run.variant.runs.exists():
+        run.variant.delete()
+
+
+def delete_variant(variant: Variant) -> None:
+    delete_jobs(Job.objects.filter(Q(run__variant=variant) | Q(scored_runs__variant=variant)))
+    checkpoint = variant.checkpoint
+    variant.delete()
+    if checkpoint and not checkpoint.variants.exists():
+        uploads.remove_on_commit(checkpoint.home)
+        delete_jobs(Job.objects.filter(checkpoint=checkpoint))

@@ -1,0 +1,56 @@
+const FOCUSABLE = "a, button, summary, input, select, [tabindex]";
+const live = (selector) => [...(document.getElementById("live")?.querySelectorAll(selector) ?? [])];
+
+// A live region is replaced every second or so. It must not take the reader's place with it.
+let pointerDown = false;
+let kept = null;
+addEventListener("pointerdown", () => (pointerDown = true));
+for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (pointerDown = false));
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.id !== "live") return;
+  const selection = getSelection();
+  if (pointerDown || (!selection.isCollapsed && detail.target.contains(selection.anchorNode))) {
+    detail.shouldSwap = false;
+    return;
+  }
+  kept = {
+    // By name, not by place: Enter must never land on a button that the reader didn't choose.
+    focus: live(FOCUSABLE).includes(document.activeElement) && identity(document.activeElement),
+    open: live("details[open]").map((details) => details.dataset.key),
+    scroll: live(".scroll").map((box) => [box.scrollLeft, box.scrollTop]),
+  };
+});
+
+function identity(element) {
+  return [element.href, element.form?.action, element.closest("[data-key]")?.dataset.key,
+    element.getAttribute("aria-label") ?? element.textContent].join();
+}
+
+document.addEventListener("htmx:afterSwap", () => {
+  if (!kept) return;
+  for (const details of live("details[data-key]")) details.open = kept.open.includes(details.dataset.key);
+  live(".scroll").forEach((box, index) => box.scrollTo(...(kept.scroll[index] ?? [0, 0])));
+  live(FOCUSABLE).find((element) => identity(element) === kept.focus)?.focus({ preventScroll: true });
+  kept = null;
+});
+
+document.addEventListener("click", async ({ target }) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.querySelector("summary").contains(target)) menu.open = false;
+  }
+  if (target.matches("[data-copy]")) {
+    target.previousElementSibling.select();
+    // Without TLS there is no clipboard, and the selected text is left for Ctrl-C.
+    if (!navigator.clipboard) return;
+    await navigator.clipboard.writeText(target.previousElementSibling.value);
+    target.textContent = "Copied";
+  }
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  const menu = document.querySelector("details.menu[open]");
+  if (key !== "Escape" || !menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});

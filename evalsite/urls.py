@@ -1,0 +1,18 @@
+from django.urls import include, path
+
+from annotation import urls as annotation
+from evalsite.health import healthz
+from evalsite.leaderboard import urls as leaderboard
+from evalsite.projects import urls as projects
+from evalsite.runs import urls as runs
+
+# Every view here checks membership; tests/projects/test_access.py tries them all.
+inside = [*leaderboard.inside, *projects.inside, *runs.inside, *annotation.inside]
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("", include("evalsite.accounts.urls")),
+    *projects.outside,
+    *annotation.outside,
+    path("projects/<int:project_id>/", include(inside)),
+]

@@ -1,0 +1,123 @@
+"""A real `evalsite up` on a scratch folder, and a real browser."""
+
+import os
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+EVALSITE = [sys.executable, "-m", "evalsite"]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} s: {condition}"
+        time.sleep(0.05)
+    return result
+
+
+class Site:
+    def __init__(self, folder, *options, command=EVALSITE, port=0, **environment):
+        self.folder = folder
+        self.environment = os.environ | environment
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        self.command = command
+        self.process = subprocess.Popen(
+            [*command, "up", "--port", str(port), "--data", folder, *options],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=self.environment,
+            cwd=folder.parent,
+        )
+        found = next(
+            filter(None, (re.search(r"http\S+", line) for line in self.process.stdout)), None
+        )
+        assert found, "evalsite up ended without printing a link"
+        self.first_link = found[0]
+        self.address = self.first_link.split("/sign-in")[0]
+
+    def new_link(self):
+        command = [*self.command, "link", "--data", self.folder]
+        return subprocess.check_output(command, text=True, env=self.environment).strip()
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.folder / "evalsite.sqlite3", timeout=30)) as database:
+            return database.execute(sql, values).fetchall()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        self.process.communicate(timeout=60)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path / "site") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module only: while Playwright's event loop runs, Django's ORM refuses to."""
+    from playwright.sync_api import expect, sync_playwright
+
+    names = [
+        os.environ.get("EVALSITE_CHROMIUM", ""),
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    ]
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("no Chromium on PATH or in EVALSITE_CHROMIUM")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as it:
+        yield it
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each call is another person's browser. A script error or a blocked resource fails the test."""
+    contexts, errors = [], []
+
+    def note_policy_breach(message):
+        if "Content Security Policy" in message.text:
+            errors.append(message.text)
+
+    def open_page(**options):
+        contexts.append(
+            browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
+        )
+        page = contexts[-1].new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", note_policy_breach)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+def serious_accessibility_faults(page):
+    from axe_playwright_python.sync_playwright import Axe
+
+    violations = Axe().run(page).response["violations"]
+    return [
+        (violation["id"], violation["nodes"][0]["html"][:200])
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+    ]
