@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
-from sesame.utils import get_user
+from sesame.backends import ModelBackend
 
 FRESH_LINK = "signed_in_by_link"
 
@@ -14,9 +14,10 @@ FRESH_LINK = "signed_in_by_link"
 @login_not_required
 @require_GET
 def follow_link(request: HttpRequest) -> HttpResponse:
-    user = get_user(request.GET.get("token", ""), update_last_login=False)
+    # Not `authenticate`: a link can't be guessed, so the limit on passwords mustn't block it.
+    user = ModelBackend().authenticate(request, request.GET.get("token", ""))
     if user:
-        login(request, user)
+        login(request, user, "django.contrib.auth.backends.ModelBackend")  # which spends the link
         request.session[FRESH_LINK] = True
     elif not request.user.is_authenticated:
         return render(request, "accounts/used_link.html", status=403)

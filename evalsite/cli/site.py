@@ -12,7 +12,7 @@ from evalsite.errors import InputError
 data_option = click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
-    help=f"The folder with all the site's data.  [default: ${datafolder.VARIABLE} or evalsite-data]",
+    help=f"The site's data folder.  [default: ${datafolder.VARIABLE}, or evalsite-data]",
 )
 
 

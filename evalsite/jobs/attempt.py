@@ -45,7 +45,7 @@ class Attempt:
         self.log(f"{step}.")
 
     def progress_fields(self, fraction: float) -> dict[str, Any]:
-        """The estimate counts from this step's first report, so loading and resuming don't skew it."""
+        """The estimate counts from the step's first report, so loading doesn't skew it."""
         now = self._last_report = time.monotonic()
         self._first_report = since, start = self._first_report or (now, fraction)
         if fraction - start < 1e-6:

@@ -6,8 +6,10 @@ import signal
 import socket
 import sys
 import threading
+import warnings
 
 import django
+from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 from django.db import close_old_connections
 
@@ -34,6 +36,8 @@ def main(queue: str) -> None:
 
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
     when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    # Celery's long warning about root is for pickled messages, and ours hold one number in JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
     keep_spare_child()
     threading.Thread(target=keep_sweeping, args=[stopping], daemon=True).start()
     app.Worker(

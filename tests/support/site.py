@@ -89,7 +89,7 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Each call is another person's browser. A script error or a blocked resource fails the test."""
+    """Each call is another person's browser. A script error or blocked resource fails the test."""
     contexts, errors = [], []
 
     def note_policy_breach(message):
