@@ -30,6 +30,23 @@ def as_dataset(
     return Dataset(_dialogue(item, number) for number, item in enumerate(items, 1))
 
 
+def as_systems(outputs: Mapping[str, Outputs] | Iterable[File] | File) -> Mapping[str, Outputs]:
+    if isinstance(outputs, str | os.PathLike):
+        outputs = [outputs]
+    if not isinstance(outputs, Mapping):
+        files = list(outputs)
+        advice = 'Name each system whose responses are in a list: {"name": responses}.'
+        for file in files:
+            if not isinstance(file, str | os.PathLike):
+                raise InputError(advice)
+            if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on a long response)
+                raise InputError(f"There is no file {os.fspath(file)[:200]!r}. {advice}")
+        outputs = named(files)
+    if not outputs:
+        raise InputError("There are no systems to score.")
+    return outputs
+
+
 def as_responses(
     name: str, source: Outputs, examples: Sequence[Example], columns: Mapping[str, str] | None
 ) -> list[Response]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from evalsite.corpus.model import DEFAULT_SPLIT, Rating, Response
 from evalsite.corpus.ratings import read_ratings
@@ -14,7 +14,7 @@ from evalsite.metrics.measuring import Scorer
 from evalsite.metrics.registry import DEFAULT_METRICS, METRICS
 from evalsite.report.board import build_leaderboard
 from evalsite.report.columns import Criterion, metric_column, rating_columns
-from evalsite.report.inputs import DatasetLike, File, Outputs, as_dataset, as_responses, named
+from evalsite.report.inputs import DatasetLike, File, Outputs, as_dataset, as_responses, as_systems
 from evalsite.report.model import Leaderboard, System
 from evalsite.stats.agreement import Level
 from evalsite.stats.method import Method
@@ -23,7 +23,7 @@ from evalsite.stats.samples import codes
 
 def score(
     dataset: DatasetLike,
-    outputs: Mapping[str, Outputs] | Iterable[File],
+    outputs: Mapping[str, Outputs] | Iterable[File] | File,
     *,
     split: str = DEFAULT_SPLIT,
     metrics: str | Sequence[str] = DEFAULT_METRICS,
@@ -48,11 +48,7 @@ def score(
     """
     Method(test, level, seed, samples)  # refuse a bad choice before the slow part
     names = _metric_names(metrics)
-    if isinstance(outputs, str | os.PathLike):
-        outputs = [outputs]
-    sources = outputs if isinstance(outputs, Mapping) else named(outputs)
-    if not sources:
-        raise InputError("There are no systems to score.")
+    sources = as_systems(outputs)
     examples = as_dataset(dataset, columns, split_seed).examples(split)
     if not examples:
         raise InputError(f"The split '{split}' has no system turns to score.")
@@ -92,15 +88,18 @@ def ratings(
     `scale` is the level of measurement for Krippendorff's alpha. A rating outside `bounds` is
     refused. `lower_is_better` names the criteria, such as a count of errors, that run that way.
     """
-    is_file = isinstance(source, str | os.PathLike)
-    rows = read_ratings(Path(source), columns=columns) if is_file else list(source)
+    if isinstance(source, str | os.PathLike):
+        source = read_ratings(Path(source), columns=columns)
+    rows = list(source)
     keys = list(dict.fromkeys(key for row in rows for key in row.values))
     if not keys:
         raise InputError("There are no ratings.")
-    for key in lower_is_better:
-        if key not in keys:
-            raise InputError(f"There is no criterion '{key}'. Choose from: {', '.join(keys)}.")
-    criteria = [Criterion(key, key, bounds, scale, key not in lower_is_better) for key in keys]
+    reverse = {name.strip().lower() for name in lower_is_better}
+    if unknown := reverse - {key.lower() for key in keys}:
+        raise InputError(f"There is no criterion '{min(unknown)}'. Choose from: {', '.join(keys)}.")
+    if scale and scale not in get_args(Level):
+        raise InputError(f"There is no scale '{scale}'. Choose from: {', '.join(get_args(Level))}.")
+    criteria = [Criterion(key, key, bounds, scale, key.lower() not in reverse) for key in keys]
     table = rating_columns(rows, criteria)
     return build_leaderboard(table, test=test, level=level, seed=seed, samples=samples)
 

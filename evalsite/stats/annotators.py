@@ -34,16 +34,17 @@ def allow_for_annotators(
     cells = dialogues * (annotators.max() + 1) + annotators
     by_annotator = _jackknife(annotators, which, weights, residuals)
     by_cell = _jackknife(cells, which, weights, residuals)
-    total = variance + max(0.0, by_annotator - by_cell)
-
     # Annotators who did unequal shares of the work count as fewer.
     shares = np.bincount(annotators, weights) / weights.sum()
     annotator_freedom = max(1.0, 1 / np.square(shares).sum() - 1)
     dialogue_freedom = max(1, selection.dialogue_count - 1)
-    # Satterthwaite's approximation, with the weight of each source taken from its own estimate.
-    own = max(0.0, variance - by_cell)
-    spread = by_annotator**2 / annotator_freedom + own**2 / dialogue_freedom
-    freedom = (by_annotator + own) ** 2 / spread if spread > 0 else dialogue_freedom
+    # What annotators share through a dialogue is partly centred out of their variance; restore it.
+    by_dialogue = max(0.0, variance - by_cell) * (1 + 1 / annotator_freedom)
+    total = max(variance, by_annotator + by_dialogue)
+    # Each source lends its freedom by its share, as in Cochran and Cox's test. Satterthwaite's
+    # squared shares gave 8% false positives with five annotators.
+    share = 1 - by_dialogue / total if total > 0 else 0.0
+    freedom = 1 / (share / annotator_freedom + (1 - share) / dialogue_freedom)
     return total, min(freedom, dialogue_freedom)
 
 

@@ -69,7 +69,7 @@ class Panel:
         return estimates
 
     def common(self) -> tuple[int, list[float]] | None:
-        """The count of examples that all have, and the scores on them; None if all have the same."""
+        """How many examples all have, and the scores on them; None if all have the same."""
         if len(self._selections) == 1:
             return None
         shared = self._shared(list(self._selections))

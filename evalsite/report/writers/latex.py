@@ -4,7 +4,7 @@ from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Leaderboard
 from evalsite.report.tables import side_by_side, visible
 from evalsite.report.writers.latex_text import FOREIGN, FOREIGN_DEFINITION, escape
 
-ROOM = 76  # characters of \small type across the standard article's page
+ROOM = 70  # characters of \small type across the standard article's page
 PADDING = 3  # the same measure, between columns
 MARKS = {BEATS_ALL: "*", TIES_BEST: r"\dagger", "": ""}
 

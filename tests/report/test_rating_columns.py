@@ -1,0 +1,171 @@
+"""The ratings here are made up, but for the two public sets."""
+
+import krippendorff
+import numpy as np
+import pytest
+from scipy import stats
+
+import evalsite
+from evalsite.corpus.model import Rating
+from evalsite.errors import InputError
+from evalsite.report.board import build_leaderboard
+from evalsite.report.columns import Criterion, rating_columns
+from evalsite.stats.method import TESTS
+
+
+def rated(system, values, annotator="", **fields):
+    return [
+        Rating(str(example), system, {"q": value}, annotator, **fields)
+        for example, value in enumerate(values)
+        if value is not None
+    ]
+
+
+def test_each_response_is_averaged_first():
+    board = evalsite.ratings(rated("a", [5, 1]) + rated("a", [5]) + rated("a", [5]))
+    assert (board.cell("a", "q").value, board.cell("a", "q").n) == (3, 2)
+
+
+def test_a_system_cannot_lead_by_leaving_its_failures_unrated():
+    random = np.random.default_rng(0)
+    honest = [*random.integers(4, 6, 40), *[1] * 20]
+    shy = [*random.integers(3, 5, 40), *[None] * 20]
+    board = evalsite.ratings(rated("shy", shy) + rated("honest", honest))
+    first, second = (row.cells[0] for row in board.rows)
+    assert [row.name for row in board.rows] == ["honest", "shy"]
+    assert first.value < second.value
+    assert (first.best, first.rank, first.n) == (True, (1, 1), 60)
+    assert (first.common, board.headings[0].common) == (pytest.approx(np.mean(honest[:40])), 40)
+    [pair] = board.comparisons
+    assert (pair.n, pair.p) == (40, pytest.approx(stats.ttest_rel(honest[:40], shy[:40]).pvalue))
+    assert "not all rated on the same examples" in board.cautions[0]
+
+
+def test_systems_with_no_example_in_common_are_not_compared():
+    board = evalsite.ratings(rated("a", [5, 4, None, None]) + rated("b", [None, None, 1, 2]))
+    [pair] = board.comparisons
+    assert (pair.difference, pair.p, pair.n) == (None, None, 0)
+    assert [(row.cells[0].rank, row.cells[0].mark) for row in board.rows] == [((1, 2), "")] * 2
+
+
+def test_dialogues_are_the_unit():
+    ratings = [
+        Rating(f"{dialogue}:{turn}", system, {"q": value}, dialogue_id=str(dialogue))
+        for dialogue in range(4)
+        for turn in range(30)
+        for system, value in (("a", 5), ("b", 2 + turn % 2))
+    ]
+    assert evalsite.ratings(ratings).comparisons[0].p == 2 / 2**4
+
+
+def one_devotee(annotators):
+    """All find the two systems equal, but for one who much prefers `a`."""
+    random = np.random.default_rng(0)
+    return [
+        rating
+        for who in range(annotators)
+        for system, bonus in (("a", 2 * (who == 0)), ("b", 0))
+        for rating in rated(system, random.integers(2, 4, 100) + bonus, f"r{who}")
+    ]
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_one_annotators_taste_is_no_verdict_with_five_known(test):
+    board = evalsite.ratings(one_devotee(5), test=test)
+    assert board.comparisons[0].p > 0.2
+    assert "over dialogues and annotators" in board.legend
+    assert "these annotators" not in repr(board)
+
+
+def test_with_fewer_the_verdict_is_for_these_annotators():
+    assert evalsite.ratings(one_devotee(4)).summary == "On q, for these annotators, a beats b."
+
+
+def test_where_annotators_alone_vary_it_is_the_t_test_over_annotators():
+    gains = [0.5, 1, 0, 2, 1.5, 0.25]
+    ratings = [
+        rating
+        for who, gain in enumerate(gains)
+        for rating in rated("a", [1 + gain] * 200, str(who)) + rated("b", [1] * 200, str(who))
+    ]
+    expected = stats.ttest_1samp(gains, 0).pvalue
+    assert evalsite.ratings(ratings).comparisons[0].p == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("names", [("x", "y"), ("", "")])
+def test_a_judgement_shared_by_systems_counts_once_in_agreement(names):
+    shared, own = [[1, 2, 5], [1, 2, 4]], [[3, 1, 5], [1, 4, 2]]
+    ratings = []
+    for name, together, alone in zip(names, shared, own, strict=True):
+        for system in "ab":
+            ratings += rated(system, together, name, response_id="same")
+        ratings += rated("c", alone, name)
+    board = evalsite.ratings(ratings)
+    expected = krippendorff.alpha(np.hstack([shared, own]), level_of_measurement="ordinal")
+    assert (board.agreement[0].alpha, board.agreement[0].ratings) == (pytest.approx(expected), 12)
+    assert board.cell("a", "q").value == board.cell("b", "q").value == 2.5
+
+
+def test_automatic_ratings_count_in_means_but_not_in_agreement():
+    human = rated("a", [5, 4], "x") + rated("a", [5, 4], "y")
+    board = build_leaderboard(rating_columns(human, automatic=rated("a", [None, None, 1]) * 2))
+    assert board.cell("a", "q").value == pytest.approx(10 / 3)
+    assert (board.agreement[0].responses, board.agreement[0].annotators) == (2, 2)
+    assert board.cell("a", "q").note == "Empty responses given the lowest point unseen: 1."
+
+
+def test_studies_are_never_pooled():
+    criteria = [Criterion("q", "Quality", (1, 5))]
+    pilot = rating_columns(rated("a", [1, 2]), criteria, study="pilot")
+    final = rating_columns(rated("a", [4, 5]), criteria, study="final")
+    board = build_leaderboard(pilot + final)
+    assert [heading.label for heading in board.headings] == ["Quality (pilot)", "Quality (final)"]
+    assert [cell.value for cell in board.rows[0].cells] == [1.5, 4.5]
+
+
+def test_a_study_with_no_ratings_yet_is_left_out():
+    board = build_leaderboard(rating_columns([], [Criterion("q")]), ["a"])
+    assert board.left_out == {"q": "No ratings yet."}
+
+
+def test_constant_ratings_say_why_agreement_is_undefined():
+    board = evalsite.ratings(rated("a", [4, 4], "x") + rated("a", [4, 4], "y"))
+    assert (board.agreement[0].alpha_text, board.agreement[0].raw_text) == ("undefined", "100.0%")
+    assert "Every rating is 4" in repr(board)
+
+
+@pytest.mark.parametrize(
+    ("values", "level"), [([1, 5], "ordinal"), ([0, 100], "interval"), ([1, 2.5], "interval")]
+)
+def test_the_level_follows_the_scale(values, level):
+    assert evalsite.ratings(rated("a", values)).agreement[0].level == level
+
+
+def test_a_rating_off_the_scale_is_refused():
+    with pytest.raises(InputError, match="a has 99 for q on example 1, but the scale is from 1 to"):
+        evalsite.ratings(rated("a", [3, 99]), bounds=(1, 5))
+
+
+def test_one_id_in_two_dialogues_is_refused():
+    with pytest.raises(InputError, match="two dialogues, d1 and d2"):
+        evalsite.ratings(rated("a", [3], dialogue_id="d1") + rated("a", [3], dialogue_id="d2"))
+
+
+def test_dstc9_gives_the_values_of_scipy_krippendorff_and_statsmodels(shared_data):
+    board = evalsite.ratings(shared_data / "dstc9" / "ratings.csv")
+    means = [board.cell(name, "accuracy").value for name in ("team19", "team03", "baseline")]
+    assert means == pytest.approx([4.4425, 4.3869, 3.9297], abs=5e-5)
+    pair = next(c for c in board.comparisons if (c.a, c.b) == ("team19", "team03"))
+    assert (pair.n, pair.p) == (1924, pytest.approx(0.003268, abs=5e-7))
+    found = board.agreement[0]
+    assert (found.alpha, found.kappa) == pytest.approx((0.261108, 0.140480), abs=5e-7)
+    assert board.headings[0].common == 1570
+
+
+@pytest.mark.parametrize(("scale", "alpha"), [("", 0.778256), ("interval", 0.811348)])
+def test_rankme_gives_the_values_of_krippendorff(shared_data, scale, alpha):
+    board = evalsite.ratings(shared_data / "rankme" / "ratings.csv", scale=scale)
+    means = {row.name: row.cells[0].value for row in board.rows}
+    expected = {"baseline": 5.46, "sheffield_v2": 2.866, "slug2slug": 5.7157}
+    assert means == pytest.approx(expected, abs=5e-5)
+    assert board.agreement[0].alpha == pytest.approx(alpha, abs=5e-7)
