@@ -37,6 +37,7 @@ def for_role(role: Role) -> Callable[[View], View]:
                 raise PermissionDenied(f"Only a project's {role.label.lower()}s can do this.")
             return view(request, **path)
 
+        checked.__dict__["role"] = role  # so that a test can find a view without a check
         return checked
 
     return decorate

@@ -1,0 +1,112 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from evalsite.jobs import child, lifecycle
+from evalsite.jobs.attempt import Attempt, Superseded
+from evalsite.jobs.models import Job
+
+
+@pytest.fixture
+def job(project):
+    return lifecycle.enqueue(project.pk, "score", "A job")
+
+
+def fresh(job):
+    return Job.objects.get(pk=job.pk)
+
+
+def expire(job):
+    Job.objects.filter(pk=job.pk).update(due_at=timezone.now() - timedelta(seconds=1))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_many_workers_one_gets_the_job(job):
+    def claim(_):
+        try:
+            return lifecycle.claim(job.pk)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(16) as pool:
+        assert len([won for won in pool.map(claim, range(16)) if won]) == 1
+
+
+def test_a_worker_that_lost_its_lease_writes_nothing(job, project):
+    late = Attempt(lifecycle.claim(job.pk))
+    expire(job)
+    lifecycle.sweep()
+    lifecycle.claim(job.pk)
+
+    with pytest.raises(Superseded), late.commit():
+        project.invitations.create()
+    lifecycle.finish(late.job)
+
+    assert not project.invitations.exists()
+    assert not lifecycle.renew(late.job)
+    assert fresh(job).state == "running"
+
+
+def test_a_live_lease_is_left_alone(job):
+    claimed = lifecycle.claim(job.pk)
+    expire(job)
+    lifecycle.renew(claimed)
+    lifecycle.sweep()
+    assert fresh(job).state == "running"
+
+
+def test_a_lost_message_is_sent_again_after_ever_longer_pauses(job):
+    pauses = []
+    for _ in range(3):
+        expire(job)
+        lifecycle.sweep()
+        pauses.append(round((fresh(job).due_at - timezone.now()).total_seconds() / 5))
+    assert pauses == [1, 2, 4]
+
+
+def test_a_job_that_keeps_crashing_fails_with_the_reason(job):
+    for _ in range(3):
+        lifecycle.recover(lifecycle.claim(job.pk), "It was killed.")
+    assert fresh(job).state == "failed"
+    assert fresh(job).error.startswith("It was killed. That happened 3 times")
+
+
+def test_a_job_that_gets_further_each_time_is_never_given_up(job):
+    for tenth in range(1, 8):
+        claimed = lifecycle.claim(job.pk)
+        Attempt(claimed).update(progress=tenth / 10)
+        lifecycle.recover(claimed, "It was killed.")
+    assert fresh(job).state == "queued"
+
+
+def test_a_cancelled_job_stays_cancelled_until_it_is_retried(job):
+    claimed = lifecycle.claim(job.pk)
+    lifecycle.cancel(job)
+    lifecycle.finish(claimed)
+    lifecycle.recover(claimed, "It was killed.")
+    assert fresh(job).state == "cancelled"
+
+    lifecycle.retry(job)
+    assert lifecycle.claim(job.pk).attempt == 2
+
+
+def test_a_follower_waits_even_through_a_failure(job, project):
+    follower = lifecycle.enqueue(project.pk, "score", "Later", after=job)
+    lifecycle.fail(lifecycle.claim(job.pk), "No.")
+    assert lifecycle.claim(follower.pk) is None
+    assert fresh(follower).held_by == job
+
+    lifecycle.retry(job)
+    lifecycle.finish(lifecycle.claim(job.pk))
+    assert lifecycle.claim(follower.pk)
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [(MemoryError(), "out of memory"), (OSError(28, "No space"), "disk is full")],
+)
+def test_a_failure_is_told_in_plain_words(error, words):
+    assert words in child.in_plain_words(error)

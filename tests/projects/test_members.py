@@ -1,0 +1,58 @@
+from datetime import timedelta
+
+from django.test import Client
+from django.utils import timezone
+
+from evalsite.projects.models import Project, Role
+from evalsite.runs.variants import run_baseline
+from tests.support.project import upload, work_off_jobs
+
+ACCOUNT = {"username": "newcomer", "password1": "an odd phrase 7", "password2": "an odd phrase 7"}
+
+
+def roles(project):
+    return dict(project.memberships.values_list("user__username", "role"))
+
+
+def test_an_invitation_makes_an_account_once(project, browse_as, client):
+    browse_as("owner").post(f"/projects/{project.pk}/members/invitations/", {"role": Role.VIEWER})
+    link = project.invitations.get().get_absolute_url()
+
+    assert client.post(link, ACCOUNT, follow=True).status_code == 200
+    assert roles(project)["newcomer"] == Role.VIEWER
+    assert browse_as("outsider").post(link).status_code == 404
+
+
+def test_an_old_invitation_is_void(project):
+    link = project.invitations.create().get_absolute_url()
+    project.invitations.update(created_at=timezone.now() - timedelta(days=15))
+    assert Client().post(link, ACCOUNT).status_code == 404
+
+
+def test_only_owners_see_invitation_links(project, browse_as):
+    token = project.invitations.create(role=Role.OWNER).token
+    assert token in browse_as("owner").get(f"/projects/{project.pk}/members/").text
+    assert token not in browse_as("editor").get(f"/projects/{project.pk}/members/").text
+
+
+def test_the_last_owner_can_neither_leave_nor_step_down(project, browse_as):
+    address = f"/projects/{project.pk}/members/{project.memberships.get(role=Role.OWNER).pk}/"
+    browse_as("owner").post(address, {"remove": ""})
+    browse_as("owner").post(address, {"role": Role.VIEWER})
+    assert roles(project)["owner"] == Role.OWNER
+
+
+def test_deleting_a_project_asks_first_and_takes_its_files(
+    project, split, browse_as, django_capture_on_commit_callbacks
+):
+    run_baseline(split, "echo")
+    work_off_jobs()
+    file = upload(project, "left.txt", "text").path
+    owner, address = browse_as("owner"), f"/projects/{project.pk}/delete/"
+
+    assert "can&#x27;t be undone" in owner.get(address).text.replace("'", "&#x27;")
+    assert file.exists()
+    with django_capture_on_commit_callbacks(execute=True):
+        owner.post(address)
+    assert not Project.objects.exists()
+    assert not file.exists()

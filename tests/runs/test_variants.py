@@ -1,0 +1,100 @@
+import io
+import zipfile
+
+import pytest
+
+from evalsite.runs.forms.settings import as_initial
+from generators.settings import Settings
+from tests.support.project import upload, work_off_jobs
+
+DEFAULTS = {name: value for name, value in as_initial(Settings()).items() if value is not None}
+TRAINING = DEFAULTS | {
+    "graph": "off",
+    "seeds": "0",
+    "preset": "quick",
+    "encoder": "bert-base-cased",
+}
+
+
+def add(editor, project, kind, **fields):
+    return editor.post(f"/projects/{project.pk}/variants/new/{kind}/", DEFAULTS | fields)
+
+
+@pytest.mark.parametrize("name", ["/srv/model", "../model", "~/model", "a/b/c", "file:///srv/m"])
+def test_a_hub_name_is_never_a_path(project, editor, name):
+    assert "is not a Hub name" in add(editor, project, "hub", hub_name=name).text
+    assert not project.variants.exists()
+
+
+def test_settings_out_of_range_leave_nothing_behind(project, editor):
+    assert "Top-p must be" in add(editor, project, "hub", hub_name="a/b", top_p=2).text
+    assert not project.jobs.exists()
+
+
+def test_a_variant_records_its_settings_and_waits_for_the_gpu_queue(project, split, editor):
+    add(editor, project, "hub", hub_name="a/b", split=split.pk, strategy="sample", seed=7)
+    variant = project.variants.get()
+    job = variant.runs.get().job
+    assert (variant.settings.decoding.strategy, variant.settings.seed) == ("sample", 7)
+    assert (job.queue, job.after) == ("gpu", variant.checkpoint.job)
+
+
+def test_the_preview_follows_the_form(project, split, editor):
+    def preview(**fields):
+        return editor.post(f"/projects/{project.pk}/variants/preview/", fields).text
+
+    assert "Acts:" in preview(acts="on")
+    assert "Acts:" not in preview()
+    assert "&lt;b&gt;Be brief" in preview(instruction="<b>Be brief")
+
+
+def test_files_that_are_no_checkpoint_fail_with_the_reason(project, editor):
+    add(editor, project, "checkpoint", files=upload(project, "notes.txt", "Hello").pk)
+    work_off_jobs()
+    assert "config.json" in editor.get(project.variants.get().get_absolute_url()).text
+
+
+def test_one_form_launches_a_grid_and_records_its_factors(project, split, editor):
+    grid = {"architectures": ["bilstm", "hred-copy"], "graph": ["off", "on"], "seeds": "1, 2"}
+    add(editor, project, "train", **TRAINING | grid, dataset=split.dataset_id)
+
+    assert project.jobs.filter(kind="train", queue="gpu").count() == 8
+    factors = project.variants.get(name="hred-copy+graph seed 2").factors
+    assert (factors["copy"], factors["graph"], factors["seed"]) == ("yes", "yes", "2")
+
+
+def test_a_trained_checkpoint_gives_the_same_responses_where_it_is_uploaded(project, split, editor):
+    vectors = upload(
+        project, "words.vec", "2 16\n" + "".join(f"{w}{' 0.1' * 16}\n" for w in ["at", "on"])
+    )
+    small = {"architectures": "bilstm-copy", "width": 16, "epochs": 1, "vectors": vectors.pk}
+    add(
+        editor,
+        project,
+        "train",
+        **TRAINING | small,
+        dataset=split.dataset_id,
+        run_on_test="on",
+        limit=20,
+    )
+    work_off_jobs()
+    trained = project.variants.get()
+    assert trained.checkpoint.job.error == ""
+    assert "<polyline" in editor.get(trained.get_absolute_url()).text
+
+    archive = editor.get(trained.get_absolute_url() + "export/").getvalue()
+    with zipfile.ZipFile(io.BytesIO(archive)) as files:
+        assert not any(str(project.folder).encode() in files.read(n) for n in files.namelist())
+    add(
+        editor,
+        project,
+        "checkpoint",
+        files=upload(project, "copy.zip", archive).pk,
+        split=split.pk,
+        limit=20,
+    )
+    work_off_jobs()
+
+    responses = project.variants.get(name="copy").runs.get().read_responses()
+    assert len(responses) == 20
+    assert responses == trained.runs.get().read_responses()
