@@ -29,8 +29,11 @@ class Bleu(TextMetric):
 
         def tokenize(piece: str) -> list[str]:
             piece = piece.lower() if options.lowercase else piece
-            if name == "13a" and piece.isalnum():  # its rules all need a punctuation mark
-                return [piece]
+            if name == "13a":  # nearly every word is plain, and spared its slow patterns
+                if piece.isalnum():
+                    return [piece]
+                if piece[:-1].isalnum() and piece[-1] in ".,?!":
+                    return [piece[:-1], piece[-1]]
             return tokenizer(piece.rstrip()).split()
 
         self.vocabulary = Vocabulary(tokenize, by_word=name in BY_WORD)

@@ -74,6 +74,10 @@ class Block(Shared):
 class Split(list[Example], Shared):
     """A split's examples, with whatever metrics have prepared from them."""
 
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "Split":
+        return examples if isinstance(examples, cls) else cls(examples)
+
     @cached_property
     def parts(self) -> list[References]:
         sizes = [sum(map(len, example.references)) for example in self]
@@ -115,7 +119,7 @@ class TextMetric(Metric):
 
     def __init__(self, examples: Sequence[Example], options: Options) -> None:
         super().__init__(examples, options)
-        self.split = examples if isinstance(examples, Split) else Split(examples)
+        self.split = Split.of(examples)
 
     @abstractmethod
     def rows(self, block: Block) -> NDArray:
@@ -129,6 +133,9 @@ def measure_together(
     metrics: Sequence[TextMetric], responses: Sequence[Response], progress: Callable[[float], None]
 ) -> list[Statistics]:
     """The metrics, which must be of one split, take turns on each block."""
+    # Once glibc has seen a large array freed, it stops handing each block's small ones back to the
+    # kernel only to fault them in again, which takes a fifth of the time.
+    np.empty(2**21)
     tables: list[Floats] = [np.empty((len(responses), metric.width)) for metric in metrics]
     done = 0
     for block in metrics[0].split.blocks(responses) if metrics else ():

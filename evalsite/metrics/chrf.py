@@ -43,9 +43,8 @@ class Chrf(TextMetric):
     def _characters(self, texts: list[str]) -> Tokens:
         if self.options.lowercase:
             texts = [text.lower() for text in texts]
-        joined = " ".join(["".join(text.split()) for text in texts]) + " "
-        codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<i4")
-        return Tokens.of(np.where(codes == ord(" "), END, codes + 1))
+        # No space is left in a text, so one can stand in for a character that would read as END.
+        return Tokens(END.join(["".join(text.split()).replace(END, " ") for text in texts]) + END)
 
     @staticmethod
     def score(totals: Floats) -> Floats:

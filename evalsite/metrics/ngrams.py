@@ -8,16 +8,18 @@ from numpy.typing import NDArray
 from evalsite.metrics.base import Floats
 from evalsite.metrics.blocks import Integers
 
-END = 0
+END = "\0"
 
 
-class Tokens(NamedTuple):
-    ids: NDArray[np.int32]  # every text's tokens, each text followed by END
-    lengths: Integers
+class Tokens:
+    """Several texts in one string: a character for each token, and END after each text."""
 
-    @classmethod
-    def of(cls, ids: NDArray[np.int32]) -> "Tokens":
-        return cls(ids, np.diff(np.flatnonzero(ids == END), prepend=-1) - 1)
+    def __init__(self, spelling: str) -> None:
+        self.spelling = spelling
+        self.lengths = np.diff(np.flatnonzero(_ids(spelling) == ord(END)), prepend=-1) - 1
+
+    def texts(self) -> list[str]:
+        return self.spelling.split(END)[:-1]
 
     def ngram_counts(self, orders: int) -> Integers:
         """(texts, orders)"""
@@ -36,7 +38,7 @@ def overlap(responses: Tokens, references: Tokens, owners: Integers, orders: int
     matched can an (n+1)-gram match, so each order sorts fewer positions than the last.
     """
     size = len(responses.lengths)
-    ids = np.concatenate([responses.ids, references.ids], dtype=np.int64)
+    ids = _ids(responses.spelling + references.spelling).astype(np.int64)
     spans = np.concatenate([responses.lengths, references.lengths]) + 1
     text_at = np.repeat(np.arange(len(spans)), spans)
     # What a position's n-gram is before its last token: at first, just the example it is in.
@@ -44,7 +46,7 @@ def overlap(responses: Tokens, references: Tokens, owners: Integers, orders: int
     alphabet = int(ids.max()) + 1
     with_each, with_any = np.zeros((orders, len(owners))), np.zeros((orders, size))
 
-    positions = np.flatnonzero(ids != END)
+    positions = np.flatnonzero(ids != ord(END))
     for order in range(orders):
         if not len(positions):
             break
@@ -85,6 +87,10 @@ def overlap(responses: Tokens, references: Tokens, owners: Integers, orders: int
             prefix_at[positions] = gram_numbers
             positions = np.flatnonzero(matched_at[:-1] & matched_at[1:])
     return Overlap(with_each.T, with_any.T)
+
+
+def _ids(spelling: str) -> NDArray[np.int32]:
+    return np.array(spelling).reshape(1).view(np.int32)
 
 
 def _changes(values: Integers) -> NDArray[np.bool]:

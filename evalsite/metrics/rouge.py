@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 import regex
@@ -101,12 +100,6 @@ class RougeL(_Rouge):
         from rapidfuzz.distance import LCSseq
         from rapidfuzz.process import cpdist
 
-        responses, references = map(_sequences, block.once(_tokens, self.vocabulary))
+        responses, references = map(Tokens.texts, block.once(_tokens, self.vocabulary))
         paired = [responses[owner] for owner in block.references.owners.tolist()]
         return cpdist(paired, references, scorer=LCSseq.similarity)
-
-
-def _sequences(tokens: Tokens) -> list[Sequence]:
-    ids = tokens.ids.tolist()
-    ends = np.cumsum(tokens.lengths + 1).tolist()
-    return [ids[start : end - 1] for start, end in pairwise([0, *ends])]

@@ -1,36 +1,41 @@
-"""From texts to arrays of token ids, calling the tokeniser once for each distinct word."""
+"""Texts respelt with one character for each token, calling the tokeniser once per distinct word.
 
+Python joins and splits strings far faster than it builds lists of integers, and a string's
+characters are an array of integers already.
+"""
+
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import count
-from struct import Struct
+from weakref import WeakKeyDictionary
 
-import numpy as np
-
+from evalsite.errors import InputError
 from evalsite.metrics.blocks import Block, References
 from evalsite.metrics.ngrams import END, Tokens
 
-CACHED_PIECES = 2**18
+# Past this many words or tokens the vocabulary starts afresh, before the characters run out.
+CAPACITY = 2**19
 
 Tokenize = Callable[[str], Iterable[str]]
-Pieces = list[str | None]  # None ends a text
-
-_pack = Struct("=i").pack
+Pieces = list[str]  # an empty piece ends a text
 
 
-class _PackedIds(dict[str | None, bytes]):
-    """A piece of text's token ids, as bytes, so that one join builds a whole block's array."""
+class _Spellings(dict[str, str]):
+    """From a piece of text to the characters that stand for its tokens."""
 
     def __init__(self, tokenize: Tokenize) -> None:
+        super().__init__({"": END})
         self.tokenize = tokenize
-        self.ids: dict[str, bytes] = defaultdict(map(_pack, count(END + 1)).__next__)
+        self.characters: dict[str, str] = defaultdict(self._unused)
 
-    def __missing__(self, piece: str | None) -> bytes:
-        if len(self) >= CACHED_PIECES:
-            self.clear()
-        ids = [_pack(END)] if piece is None else map(self.ids.__getitem__, self.tokenize(piece))
-        packed = self[piece] = b"".join(ids)
-        return packed
+    def _unused(self) -> str:
+        if len(self.characters) == sys.maxunicode:
+            raise InputError(f"One example holds over {CAPACITY:,} different words. Shorten it.")
+        return chr(len(self.characters) + 1)
+
+    def __missing__(self, piece: str) -> str:
+        spelling = self[piece] = "".join(map(self.characters.__getitem__, self.tokenize(piece)))
+        return spelling
 
 
 def _words(source: Block | References) -> Pieces:
@@ -38,26 +43,29 @@ def _words(source: Block | References) -> Pieces:
     for text in source.texts:
         # The 13a tokeniser rejoins a word that is hyphenated across lines, so it must see both.
         pieces += (text,) if "\n" in text and "-" in text else text.split()
-        pieces.append(None)
+        pieces.append("")
     return pieces
 
 
 def _whole_texts(source: Block | References) -> Pieces:
-    return [piece for text in source.texts for piece in (text, None)]
+    return [piece for text in source.texts for piece in ((text, "") if text else ("",))]
 
 
 class Vocabulary:
     def __init__(self, tokenize: Tokenize, by_word: bool = True) -> None:
         """`by_word` promises that the tokeniser treats a word alone as it does within a text."""
-        self._packed = _PackedIds(tokenize)
         self._cut = _words if by_word else _whole_texts
+        self._spellings = _Spellings(tokenize)
+        self._references: WeakKeyDictionary[References, Tokens] = WeakKeyDictionary()
 
     def encode(self, block: Block) -> tuple[Tokens, Tokens]:
         """The responses' tokens and the references'."""
-        return self._ids(block.once(self._cut)), block.references.once(self._encode_references)
+        if max(len(self._spellings), len(self._spellings.characters)) > CAPACITY:
+            self._spellings = _Spellings(self._spellings.tokenize)
+            self._references.clear()
+        if block.references not in self._references:
+            self._references[block.references] = self._spell(self._cut(block.references))
+        return self._spell(block.once(self._cut)), self._references[block.references]
 
-    def _encode_references(self, references: References) -> Tokens:
-        return self._ids(self._cut(references))
-
-    def _ids(self, pieces: Pieces) -> Tokens:
-        return Tokens.of(np.frombuffer(b"".join(map(self._packed.__getitem__, pieces)), np.int32))
+    def _spell(self, pieces: Pieces) -> Tokens:
+        return Tokens("".join(map(self._spellings.__getitem__, pieces)))

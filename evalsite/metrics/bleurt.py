@@ -1,0 +1,77 @@
+"""BLEURT (Sellam et al., 2020): a model's estimate of how a person would rate a response."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evalsite.corpus.model import Example, Response
+from evalsite.metrics.base import Metric, Options, Statistics, mean_score, signature
+from evalsite.metrics.blocks import References, Split, nfc
+
+# Its authors recommend it. Its distilled kin are quicker, but agree less with human ratings.
+DEFAULT_MODEL = "lucadiliello/BLEURT-20"
+
+# Examples are sorted by length within a window. A wider one would only cost memory.
+WINDOW = 8192
+# Systems often give the same response. Scoring it once also makes their tie exact.
+REMEMBERED = 2**19
+
+Texts = tuple[str, str]  # a reference and a response
+
+
+class Bleurt(Metric):
+    """A row: the score against the best reference, and 1."""
+
+    title = "BLEURT"
+    bounds = (-np.inf, np.inf)
+    decimals = 3
+    runs_model = True
+    score = staticmethod(mean_score)
+
+    def __init__(self, examples: Sequence[Example], options: Options) -> None:
+        from evalsite.metrics.bleurt_checkpoint import load_checkpoint
+
+        super().__init__(examples, options)
+        self.checkpoint = checkpoint = load_checkpoint(options.bleurt_model or DEFAULT_MODEL)
+        settings = {
+            "nrefs": Split.of(examples).references_each,
+            "model": checkpoint.name,
+            "files": checkpoint.fingerprint,
+            "tok": checkpoint.tokenizer.kind,
+            "tokens": checkpoint.max_tokens,
+        }
+        self.signature = signature("bleurt", 1, settings)
+        self._known: dict[Texts, tuple[float, bool]] = {}  # the score, and whether it was cut
+
+    def measure(self, responses: Sequence[Response]) -> Statistics:
+        rows = np.ones((len(responses), 2))
+        truncated = 0
+        for start in range(0, len(responses), WINDOW):
+            stop = min(start + WINDOW, len(responses))
+            references = References(list(self.examples[start:stop]))
+            texts = [nfc(responses[start + owner].text) for owner in references.owners.tolist()]
+            pairs = list(zip(references.texts, texts, strict=True))
+            for share in self._score_new(pairs):
+                self.progress((start + share * (stop - start)) / len(responses))
+            best = np.maximum.reduceat([self._known[pair] for pair in pairs], references.starts)
+            rows[start:stop, 0] = best[:, 0]
+            truncated += int(best[:, 1].sum())
+        self.progress(1.0)
+        limit = self.checkpoint.max_tokens
+        note = f"BLEURT cut {truncated:,} of {len(rows):,} examples to {limit} tokens."
+        return Statistics(rows, self.signature, note if truncated else "")
+
+    def _score_new(self, pairs: list[Texts]) -> Iterator[float]:
+        """Makes all the pairs known, yielding the share that is done."""
+        from evalsite.metrics.bleurt_model import predict
+
+        if len(self._known) > REMEMBERED:
+            self._known.clear()
+        new = [pair for pair in dict.fromkeys(pairs) if pair not in self._known]
+        inputs = self.checkpoint.tokenizer.pairs(new, self.checkpoint.max_tokens)
+        done = 0
+        for indices, scores in predict(self.checkpoint.model, inputs):
+            for i, score in zip(indices, scores, strict=True):
+                self._known[new[i]] = score, inputs[i].truncated
+            done += len(indices)
+            yield done / len(new)

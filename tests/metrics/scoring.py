@@ -1,0 +1,26 @@
+"""Short ways to build examples and score texts."""
+
+from evalsite.corpus.model import Dialogue, Example, Response, Turn
+from evalsite.metrics.base import NotApplicable, Options
+from evalsite.metrics.measuring import Scorer
+from evalsite.metrics.registry import METRICS
+
+
+def example(references, *, history=(), knowledge=(), **turn):
+    first, *others = [references] if isinstance(references, str) else references
+    turns = (*history, Turn("system", first, references=tuple(others), **turn))
+    return Example(Dialogue("d", turns, knowledge=tuple(knowledge)), len(history))
+
+
+def measure(name, examples, responses, **options):
+    """An example may be given as its references, and a response as its text."""
+    examples = [e if isinstance(e, Example) else example(e) for e in examples]
+    responses = [Response(r) if isinstance(r, str) else r for r in responses]
+    return Scorer(examples, [name], Options(**options)).measure(responses)[name]
+
+
+def score(name, examples, responses, **options):
+    result = measure(name, examples, responses, **options)
+    if isinstance(result, NotApplicable):
+        raise result
+    return float(METRICS.load(name).score(result.rows.sum(axis=0)))
