@@ -11,6 +11,8 @@ GENERATORS: Registry[type[Generator]] = Registry(
         "retrieval": "generators.retrieval:Retrieval",
         "huggingface": "generators.huggingface.generator:HuggingFace",
         "trained": "generators.neural.generator:Trained",
+        "guide": "generators.guide.generator:Guide",
+        "nearest-landmark": "generators.guide.generator:NearestLandmark",
     },
 )
 

@@ -7,7 +7,18 @@ import click
 
 from evalsite.errors import InputError
 
-COMMANDS = ["up", "worker", "link", "score", "ratings", "inspect", "export", "train", "generate"]
+COMMANDS = [
+    "up",
+    "worker",
+    "link",
+    "score",
+    "ratings",
+    "inspect",
+    "export",
+    "train",
+    "generate",
+    "towns",
+]
 
 
 class Commands(click.Group):

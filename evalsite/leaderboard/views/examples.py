@@ -2,6 +2,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from evalsite.corpus.graph import conversation_graph
+from evalsite.leaderboard.beliefs import belief_table
 from evalsite.leaderboard.drawing import star
 from evalsite.projects.access import MemberRequest, for_viewers
 from evalsite.runs.models import Response
@@ -20,6 +21,7 @@ def detail(request: MemberRequest, split_id: int, position: int) -> HttpResponse
         "position": position,
         "example": example,
         "graph": star(conversation_graph(example)),
+        "beliefs": belief_table(example),
         "responses": {response.run.variant_id: response for response in responses}.values(),
     }
     return render(request, "leaderboard/example.html", context)
