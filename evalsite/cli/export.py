@@ -23,9 +23,11 @@ def command(
     import sys
     import tempfile
 
+    from evalsite.cli.boards import choose_format
     from evalsite.corpus.datasets import iter_dialogues
     from evalsite.corpus.native import write_dataset
 
+    choose_format("json", out, dataset)  # refuses an input, or a missing folder, as --out
     # Nothing is written until all has been read, so an error can't leave half a dataset.
     with tempfile.TemporaryFile() as whole:
         write_dataset(whole, iter_dialogues(dataset, columns=columns, split_seed=split_seed))

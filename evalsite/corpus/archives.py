@@ -10,14 +10,14 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from evalsite.corpus import limits
 from evalsite.errors import InputError
 
 _CHUNK = 1024**2
 _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b\x08": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
@@ -61,9 +61,15 @@ class Allowance:
 
 def is_archive(path: Path) -> bool:
     """Whether this is a zip or a tar, compressed or not. So are xlsx and torch's own files."""
+    if _is_zip(path):
+        return True
     with _named_damage(path.name), _decompressed(path) as stream:
-        start = stream.read(512)
-    return start.startswith((b"PK\x03\x04", b"PK\x05\x06")) or start[257:262] == b"ustar"
+        return stream.read(512)[257:262] == b"ustar"
+
+
+def _is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def unpack(archive: Path, into: Path, limit: int) -> None:
@@ -76,7 +82,7 @@ def unpack(archive: Path, into: Path, limit: int) -> None:
 def unpack_within(archive: Path, into: Path, allowance: Allowance, name: str) -> None:
     into.mkdir(parents=True, exist_ok=True)
     with _named_damage(name), _decompressed(archive) as stream:
-        entries = _zip_entries if stream.peek(4).startswith(b"PK\x03\x04") else _tar_entries
+        entries = _zip_entries if _is_zip(archive) else _tar_entries
         for entry, content in entries(stream, allowance, name):
             target = _target(into, entry, name)
             try:
@@ -166,15 +172,27 @@ class _TarStream:
         return self.stream.read(size)
 
 
+class _TarEntry(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:  # type: ignore[override]
+        """tarfile takes a damaged or missing header for the end, and would lose the rest."""
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError(error) from None
+
+
 def _tar_entries(
     stream: IO[bytes], allowance: Allowance, name: str
 ) -> Iterator[tuple[str, IO[bytes]]]:
     bounded: Any = _TarStream(stream)
-    with tarfile.open(fileobj=bounded, mode="r|", bufsize=64 * 1024) as archive:
+    with tarfile.open(fileobj=bounded, mode="r|", bufsize=64 * 1024, tarinfo=_TarEntry) as archive:
         for info in archive:
             allowance.count_entry(name)
             allowance.expect(info.size, name)
-            bounded.left = info.size + _CHUNK
+            bounded.left = _CHUNK + (info.size if info.isfile() else 0)
             if _is_mac_litter(info.name):
                 allowance.bytes += info.size  # skipping it still takes the time to inflate it
             elif info.isfile() and (content := archive.extractfile(info)):

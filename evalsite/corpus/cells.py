@@ -71,6 +71,8 @@ def to_texts(cell: Any, what: str) -> tuple[str, ...]:
 
 
 def to_acts(cell: Any) -> tuple[Act, ...]:
+    if isinstance(cell := listed(cell), str):
+        return parse_acts(cell)
     acts: list[Act] = []
     for item in to_list(cell):
         if isinstance(item, str):

@@ -51,6 +51,8 @@ class Checks:
         ):
             raise InputError(f"an id, a split or a domain is longer than {longest} characters.")
         dialogues, examples = self.dialogue_ids[split], self.example_ids[split]
+        if not dialogues and len(self.dialogue_ids) > limits.SPLITS:
+            raise InputError(f"a dataset may have {limits.SPLITS} splits at most.")
         if name in dialogues:
             raise _repeated(name, split)
         dialogues.add(name)

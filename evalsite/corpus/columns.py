@@ -17,8 +17,8 @@ DATASET_FIELDS: Fields = {
     "| response reply answer output completion",
     "id": _ID,
     "dialogue_id": _DIALOGUE_ID,
-    "context": "context | history dialoguehistory dialoghistory messages "
-    "| input prompt source src question query user",
+    "context": "context | history dialoguehistory dialoghistory messages | input prompt source src",
+    "question": "question | query user userutterance usermessage",
     "acts": "acts | act dialogueacts dialogacts dialogueact dialogact da mr meaningrepresentation",
     "domain": "domain",
     "split": "split | datasplit partition",
@@ -33,10 +33,11 @@ OUTPUT_FIELDS: Fields = {
     "id": _ID,
 }
 RATING_FIELDS: Fields = {
-    "id": _ID + " | example item mrid",
+    # Annotation tools number their rows in `id`, so beside `example_id` it is in doubt.
+    "id": "id exampleid sampleid instanceid itemid | uid guid example item mrid",
     "system": "system | systemname systemid sys model modelname variant team",
     "annotator": "annotator | annotatorid rater raterid worker workerid judge judgeid "
-    "participant participantid evaluator reviewer coder | user userid",
+    "participant participantid evaluator reviewer coder | userid username",
     "dialogue_id": _DIALOGUE_ID,
     "response_id": "responseid",
 }

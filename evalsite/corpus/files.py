@@ -15,7 +15,7 @@ from evalsite.errors import InputError
 if TYPE_CHECKING:
     from evalsite.corpus.archives import Allowance
 
-_PACKED = re.compile(rb"PK\x03\x04|\x1f\x8b|BZh\d1AY|\xfd7zXZ|.{257}ustar[\0 ]", re.DOTALL)
+_PACKED = re.compile(rb"PK\x03\x04|\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|.{257}ustar[\0 ]", re.DOTALL)
 _COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 # What travels with a corpus without being part of it.
 _COMPANION = re.compile(

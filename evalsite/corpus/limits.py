@@ -2,9 +2,11 @@
 
 TOTAL_BYTES = 2 * 1024**3  # one dataset, or one file of outputs or ratings, once unpacked
 DOCUMENT_BYTES = 1024**3  # a table or a JSON document, which is held in memory
+LINES = 10_000_000
 LINE_CHARACTERS = 32_000_000
 TEXT_CHARACTERS = 100_000
 NAME_CHARACTERS = 200  # ids, and the names of splits, domains and systems
+SPLITS = 100
 TURNS = 5_000
 COLUMNS = 1_000
 TABLE_CELLS = 50_000_000

@@ -9,7 +9,7 @@ import msgspec
 
 from evalsite.corpus import limits
 from evalsite.corpus.checks import nfc
-from evalsite.corpus.columns import OUTPUT_FIELDS
+from evalsite.corpus.columns import DATASET_FIELDS, OUTPUT_FIELDS, candidates
 from evalsite.corpus.files import open_source, plain_name
 from evalsite.corpus.model import Example, Likelihood, Response
 from evalsite.corpus.source import Source
@@ -48,21 +48,50 @@ def read_outputs(
             return _by_order(source, responses, len(examples))
     found = table.locate(OUTPUT_FIELDS, ["response"], source.columns, "--output-column")
     responses = _from_table(table, found["response"])
-    if "id" in found:
-        return _by_id(table, list(map(nfc, table.texts(found["id"]))), responses, examples)
-    if len(responses) != len(examples):
-        # A spreadsheet saves an empty output as an empty row.
+    if (ids := _ids(table, found, examples)) is not None:
+        return _by_id(table, ids, responses, examples)
+    if table.blank_numbers:
         rows = dict.fromkeys(table.blank_numbers, Response(""))
         rows.update(zip(table.numbers, responses, strict=True))
         responses = [rows[number] for number in sorted(rows)]
-    return _by_order(source, responses, len(examples))
+    responses = _by_order(source, responses, len(examples))
+    _check_order(table, examples)
+    return responses
+
+
+def _ids(table: Table, found: dict[str, int], examples: Sequence[Example]) -> list[str] | None:
+    """The `id` column, or a column of any name that holds just the examples' ids."""
+    if "id" in found:
+        return list(map(nfc, table.texts(found["id"])))
+    if "id" in table.source.columns or len(table.header) == 1:
+        return None
+    wanted = sorted(example.id for example in examples)
+    others = (position for position in range(len(table.header)) if position != found["response"])
+    columns = ([nfc(str(cell).strip()) for cell in table.cells(position)] for position in others)
+    return next((cells for cells in columns if sorted(cells) == wanted), None)
+
+
+def _check_order(table: Table, examples: Sequence[Example]) -> None:
+    """Rows that name their dialogues can show that they are not in the dataset's order."""
+    known = {example.dialogue_id for example in examples}
+    for position in candidates(table.header, DATASET_FIELDS, {})["dialogue_id"]:
+        for number, name, example in zip(
+            table.numbers, table.texts(position), examples, strict=False
+        ):
+            if name in known and name != example.dialogue_id:
+                raise table.source.error(
+                    number,
+                    f"this output is for the dialogue '{name}', but by order it belongs to the "
+                    f"example '{example.id}'. Add an 'id' column, or keep the dataset's order.",
+                )
 
 
 def _responses(source: Source, numbers: Sequence[int], texts: list[str]) -> list[Response]:
     if max(map(len, texts), default=0) > limits.TEXT_CHARACTERS:
         number = numbers[texts.index(max(texts, key=len))]
         raise source.error(number, f"the output is over {limits.TEXT_CHARACTERS:,} characters.")
-    return list(map(Response, map(nfc, texts)))
+    # JSON keeps spaces on purpose. Elsewhere they are an editor's or a spreadsheet's.
+    return list(map(Response, map(nfc, texts if source.is_json else map(str.strip, texts))))
 
 
 def _from_table(table: Table, position: int) -> list[Response]:
@@ -99,7 +128,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _by_order(source: Source, responses: list[Response], expected: int) -> list[Response]:
-    while len(responses) > expected and not responses[-1].text.strip():
+    while len(responses) > expected and not responses[-1].text and not source.is_json:
         responses.pop()
     if len(responses) != expected:
         raise source.error(
@@ -127,7 +156,7 @@ def _by_id(
     }
     raise table.source.error(
         None,
-        f"{_counted(len(ids), 'output')} for {_counted(len(wanted), 'example')}, and the ids differ. "
+        f"{_counted(len(ids), 'output')} for {_counted(len(wanted), 'example')}. "
         + "".join(f"{kind}: {_some(names)}. " for kind, names in faults.items() if names)
         + "Give one output for each id, and check the split.",
     )

@@ -9,28 +9,13 @@ from evalsite.corpus import limits
 from evalsite.corpus.checks import nfc
 from evalsite.corpus.columns import RATING_FIELDS, key
 from evalsite.corpus.files import open_source
+from evalsite.corpus.metadata import is_counter_or_clock, is_metadata
 from evalsite.corpus.model import Rating
 from evalsite.corpus.tables import Table, read_table
 
 _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MISSING = frozenset(["", "-", "–", "na", "n/a", "nan", "none", "null"])
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
-# A column is metadata if its name has one of these words, or consists of the second kind alone.
-_METADATA_WORD = re.compile(
-    r"ids?|uu?id|idx|index|unnamed|timestamp|datetime|date|duration|elapsed|spent|taken|latency"
-    r"|seconds?|secs?|ms|millis(econds)?|minutes|mins|comments?|notes?|remarks?|feedback"
-    r"|created|updated|submitted|started|finished|completed|worktime|timespent|rowid|hitid"
-    r"|assignmentid|rownum|lineno|seed|batch|reward|payment|age|ip|version|count|number|num"
-)
-_METADATA_PART = re.compile(
-    r"time|times|s|start|end|lead|work|response|rating|annotation|submit|total|in|at|of|per|row|line"
-    r"|no|nr|n|order|position|page|round|trial|session|turn|item|example|sample|dialogue|dialog|hit"
-    r"|task|study|project|run|step|epoch|checkpoint|split|fold|group|domain|year|month|day|text"
-    r"|context|reference|output|prompt|input|length|tokens|words|chars|rater|annotator|worker|user"
-    r"|display|presentation|is|gold|control|attention|check|passed|status|skipped|excluded|level"
-)
-_CRITERION_ALONE = {"rating", "total", "level", "annotation"}
 
 
 def read_ratings(path: Path | str, *, columns: Mapping[str, str] | None = None) -> list[Rating]:
@@ -66,13 +51,6 @@ def _names(table: Table, field: str, position: int | None) -> list[str]:
     return names
 
 
-def is_metadata(name: str) -> bool:
-    words = [word.lower() for word in _WORDS.findall(unicodedata.normalize("NFKC", name))]
-    if not words or name.startswith("_") or any(map(_METADATA_WORD.fullmatch, words)):
-        return True
-    return all(map(_METADATA_PART.fullmatch, words)) and not set(words) <= _CRITERION_ALONE
-
-
 def _scores(table: Table, taken: set[int], criteria: str) -> dict[str, list[float | None]]:
     keys = [key(name) for name in table.header]
     wanted = [name.strip() for name in criteria.split(",") if name.strip()]
@@ -83,7 +61,8 @@ def _scores(table: Table, taken: set[int], criteria: str) -> dict[str, list[floa
     ]
     scores = {}
     for position in positions:
-        if (column := _numbers(table, position, insist=bool(wanted))) is not None:
+        column = _numbers(table, position, insist=bool(wanted))
+        if column is not None and (wanted or not is_counter_or_clock(column)):
             name = nfc(table.header[position]).strip().lower()
             if name in scores:
                 raise table.source.error(None, f"two columns are named '{name}'. Rename one.")
@@ -126,22 +105,22 @@ def _numbers(table: Table, position: int, insist: bool) -> list[float | None] | 
     numbers = {c: float(t.replace(",", ".")) for c, t in given.items() if _NUMBER.fullmatch(t)}
     # Such as `4/5`, `80%` and `5 - excellent`: ratings, though not yet numbers.
     nearly = [t for t in given.values() if re.match(r"[-+(]?[\d.,]+(\s*%|/\d+|\s+\D.{0,20})$", t)]
-    if not insist and not numbers and (not nearly or len(nearly) < len(given)):
+    # Free text, such as the response itself, is now and then just a number.
+    filled = sum(cell in given for cell in cells)
+    is_prose = len(given) - len(numbers) > 10 and sum(c in numbers for c in cells) < filled / 5
+    if not insist and (is_prose or not numbers) and (not nearly or len(nearly) < len(given)):
         return None
     name = table.header[position]
+    has_decimal_commas = any("," in t and not _THOUSANDS.fullmatch(t) for t in given.values())
     for cell, text in given.items():
         if cell not in numbers:
             problem = (
                 f"'{cell[:40]}' in the column '{name}' is not a number. Correct it or leave it "
                 "blank. If this is no criterion, list those with --column criteria=NAME,NAME."
             )
-        elif _THOUSANDS.fullmatch(text) and not _has_decimal_commas(given):
-            problem = f"the comma in '{cell}' may mark decimals or thousands. Write it without."
+        elif _THOUSANDS.fullmatch(text) and not has_decimal_commas:
+            problem = f"the comma in '{cell}' may mark decimals or thousands. Use a point or none."
         else:
             continue
         raise table.source.error(table.numbers[cells.index(cell)], problem)
     return list(map(numbers.get, cells))
-
-
-def _has_decimal_commas(given: dict[str, str]) -> bool:
-    return any("," in text and not _THOUSANDS.fullmatch(text) for text in given.values())

@@ -1,7 +1,7 @@
 """One data file, and the views of it that readers need: lines, JSON records or a table."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from io import TextIOWrapper
@@ -66,12 +66,16 @@ class Source:
             self.fraction_read = start / len(items)
             yield from items[start : start + 64]
 
+    def require_few_cells(self, cells: int) -> None:
+        if cells > limits.TABLE_CELLS:
+            raise self.error(None, f"a file may hold {limits.TABLE_CELLS:,} values at most.")
+
     def require_fits_in_memory(self) -> None:
         if self.size > limits.DOCUMENT_BYTES:
             limit = limits.in_words(limits.DOCUMENT_BYTES)
             raise self.error(None, f"a table or JSON document may be {limit} at most. Split it.")
 
-    def _blocks(self) -> Iterator[str]:
+    def _blocks(self) -> Generator[str, None, None]:
         with self.path.open("rb") as file:
             start = file.peek(4)
             for magic, kind in _UNREADABLE.items():
@@ -82,7 +86,8 @@ class Source:
             try:
                 while block := text.read(_BLOCK):
                     if "\0" in block:
-                        raise self.error(None, "it holds NUL bytes. Save it as UTF-8 text.")
+                        problem = "it holds NUL bytes, so it is not text. Save it as UTF-8."
+                        raise self.error(None, problem)
                     self.fraction_read = file.tell() / self.size
                     yield block
             except UnicodeDecodeError as error:
@@ -103,19 +108,22 @@ class Source:
         """The start of the text, by which readers recognise their format."""
         if self.is_workbook:
             return ""
-        with closing(self._blocks()) as blocks:  # type: ignore[type-var]
+        with closing(self._blocks()) as blocks:
             return next(blocks, "")
 
     def lines(self) -> Iterator[str]:
         """Only LF or CRLF ends a line, or CR in a file that has no LF: never U+2028."""
         end = "\r" if "\n" not in self.head and "\r" in self.head[:-1] else "\n"
         pieces: list[str] = []
+        seen = 0
         for block in self._blocks():
             pieces.append(block)
             if end in block:
                 text = "".join(pieces)
                 lines = (text.replace("\r\n", end) if "\r" in text else text).split(end)
                 pieces = [lines.pop()]
+                if (seen := seen + len(lines)) > limits.LINES:
+                    raise self.error(None, f"a file may have {limits.LINES:,} lines at most.")
                 yield from lines
             elif len(pieces) * _BLOCK > limits.LINE_CHARACTERS:
                 raise self.error(None, f"a line is over {limits.LINE_CHARACTERS:,} characters.")
@@ -144,11 +152,13 @@ class Source:
             return None
         self.require_fits_in_memory()
         data = b"".join(block.encode() for block in self._blocks())
+        self.require_few_cells(data.count(b","))
         try:
             found = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
         except JSON_ERRORS as error:
             at = re.search(r"byte (\d+)", str(error))
-            raise self.json_error(at and data.count(b"\n", 0, int(at[1])) + 1, error) from None
+            line = data.count(b"\n", 0, int(at[1])) + 1 if at else None
+            raise self.json_error(line, error) from None
         self.unit = "record"
         return found if isinstance(found, list) else [msgspec.Raw(data)]
 

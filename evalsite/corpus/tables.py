@@ -1,13 +1,14 @@
 """CSV, TSV, xlsx, JSON and JSON Lines as one kind of table, whose cells stay text."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import msgspec
 
-from evalsite.corpus import limits
-from evalsite.corpus.columns import ColumnsNeeded, Fields, candidates
+from evalsite.corpus import delimited, limits
+from evalsite.corpus.columns import KNOWN_KEYS, ColumnsNeeded, Fields, candidates, key
 from evalsite.corpus.source import Source
 
 
@@ -18,11 +19,12 @@ class Table:
         """A row is a JSON object, or a list that is at least as long as the header."""
         if len(header) > limits.COLUMNS:
             raise source.error(None, f"a table may have {limits.COLUMNS:,} columns at most.")
+        source.require_few_cells(len(header) * len(rows))
         self.source = source
         self.header = header
         self.numbers = numbers
         self.rows = rows
-        # Where empty rows were left out: in a single column of outputs they are empty outputs.
+        # Where a table of one column had empty rows: among outputs, those are empty outputs.
         self.blank_numbers: Sequence[int] = ()
 
     def cells(self, position: int | None) -> list[Any]:
@@ -94,11 +96,7 @@ class Table:
             return
         for number, row in zip(self.numbers, self.rows, strict=True):
             if "".join(row[width:]).strip():
-                raise self.source.error(
-                    number,
-                    f"there are more cells than the header's {width}. "
-                    "Name every column, and put text that holds the separator in double quotes.",
-                )
+                raise self.source.error(number, delimited.SPILLED)
 
 
 def _shown(cell: Any) -> str:
@@ -136,17 +134,23 @@ def _from_json(source: Source) -> Table:
 
 
 def _wrapped_rows(record: dict[str, Any]) -> list[Any] | None:
-    """The rows of `{"data": [...]}`."""
+    """The rows of one object: `{"data": [...]}`, a list per column, or a text per id."""
     for name in ("data", "rows", "records", "examples", "items", "results"):
         rows = record.get(name)
         if isinstance(rows, list) and rows and isinstance(rows[0], dict):
             return rows
+    values = record.values()
+    if all(isinstance(value, list) for value in values) and len(set(map(len, values))) == 1:
+        return [dict(zip(record, row, strict=True)) for row in zip(*values, strict=True)]
+    if all(isinstance(text, str) and re.search(r"\d", name) for name, text in record.items()):
+        is_numbered_columns = any(key(name).rstrip("0123456789") in KNOWN_KEYS for name in record)
+        return (
+            None if is_numbered_columns else [{"id": k, "response": v} for k, v in record.items()]
+        )
     return None
 
 
 def _from_grid(source: Source) -> Table | None:
-    from evalsite.corpus import delimited
-
     if source.is_workbook:
         from evalsite.corpus.workbooks import read_sheet
 
@@ -159,13 +163,13 @@ def _from_grid(source: Source) -> Table | None:
     header = [name.strip() for name in header]
     while header and not header[-1]:
         header.pop()
-    if len(header) * len(body) > limits.TABLE_CELLS:
-        raise source.error(None, f"a table may have {limits.TABLE_CELLS:,} cells at most.")
+    source.require_few_cells(len(header) * len(body))
     numbers, rows = [], []
     for number, row in body:
         if (row and row[0].strip()) or "".join(row).strip():
             numbers.append(number)
             rows.append(row if len(row) >= len(header) else row + [""] * (len(header) - len(row)))
     table = Table(source, header, numbers, rows)
-    table.blank_numbers = sorted({number for number, _ in body}.difference(numbers))
+    if len(header) == 1:
+        table.blank_numbers = sorted({number for number, _ in body}.difference(numbers))
     return table

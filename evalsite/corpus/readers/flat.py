@@ -1,7 +1,7 @@
 """A table with one example a row. E2E NLG's files are such tables, with `mr` for the acts."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -43,21 +43,28 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
     assert table is not None
     found = table.locate(DATASET_FIELDS, ["reference"], _chosen(table))
 
-    def column(field: str, convert: Callable[[Any], T], absent: T) -> Iterator[T] | list[T]:
-        return _converted(table, found[field], convert) if field in found else repeat(absent)
+    def column(field: str, convert: Callable[[Any], T], absent: T) -> Iterable[T]:
+        if field not in found:
+            return repeat(absent)
+        return _converted(table, table.cells(found[field]), convert)
 
-    references = _converted(table, found["reference"], _references)
+    references = _converted(table, table.cells(found["reference"]), _references)
     for position in _numbered(table):
         if position not in found.values() and source.columns.get("reference") is None:
-            more = _converted(table, position, _references)
+            more = _converted(table, table.cells(position), _references)
             references = [first + rest for first, rest in zip(references, more, strict=True)]
-    splits = [split_name(name) or source.split for name in table.texts(found.get("split"))]
+    splits = _splits(table, found.get("split"))
+    contexts = table.cells(found.get("context"))
+    if "question" in found:
+        contexts = list(map(_with_question, contexts, table.texts(found["question"])))
+    if not any(table.cells(found.get("entities"))):
+        found.pop("entities", None)  # a column that nobody filled in labels nothing
     rows = zip(
         table.numbers,
         _ids(table, found, splits),
         splits,
         references,
-        column("context", _context, ()),
+        _converted(table, contexts, _context),
         column("acts", cells.to_acts, ()),
         column("entities", _entities, None),
         column("knowledge", cells.to_triples, ()),
@@ -84,13 +91,22 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
     return source.paced(list(examples.values()))
 
 
-def _converted(table: Table, position: int, convert: Callable[[Any], T]) -> list[T]:
+def _converted(table: Table, written: list[Any], convert: Callable[[Any], T]) -> list[T]:
     values: list[T] = []
     try:
-        values.extend(map(convert, table.cells(position)))
+        values.extend(map(convert, written))
     except InputError as error:
         raise table.source.error(table.numbers[len(values)], str(error)) from None
     return values
+
+
+def _splits(table: Table, position: int | None) -> list[str]:
+    names = list(map(split_name, table.texts(position)))
+    if not any(names):
+        return [table.source.split] * len(names)
+    if "" in names:  # taking it for `test` could score a model on its training data
+        raise table.source.error(table.numbers[names.index("")], "the split is empty. Fill it in.")
+    return names
 
 
 def _ids(table: Table, found: dict[str, int], splits: list[str]) -> list[str]:
@@ -98,10 +114,11 @@ def _ids(table: Table, found: dict[str, int], splits: list[str]) -> list[str]:
         return table.texts(found["id"])
     numbers = table.source.numbers
     is_mr = "acts" in found and key(table.header[found["acts"]]) in ("mr", "meaningrepresentation")
-    if not is_mr or "context" in found or "dialogue_id" in found:
+    if not is_mr or not found.keys().isdisjoint(("context", "question", "dialogue_id")):
         return [str(next(numbers)) for _ in splits]
     # E2E NLG repeats an input once for each of its references.
-    inputs = list(zip(splits, _converted(table, found["acts"], cells.to_acts), strict=True))
+    acts = _converted(table, table.cells(found["acts"]), cells.to_acts)
+    inputs = list(zip(splits, acts, strict=True))
     ids = {given: str(next(numbers)) for given in dict.fromkeys(inputs)}
     return [ids[given] for given in inputs]
 
@@ -118,8 +135,12 @@ def _entities(cell: Any) -> tuple[str, ...] | None:
     if cell is None:
         return None
     if isinstance(text := cells.listed(cell), str):
-        return tuple(filter(None, map(str.strip, re.split("[;|]", text))))
+        return tuple(filter(None, map(str.strip, re.split("[;|]|, ", text))))
     return cells.to_texts(cell, "an entity")
+
+
+def _with_question(context: Any, question: str) -> Any:
+    return [*cells.to_list(context), question] if question else context
 
 
 def _context(cell: Any) -> tuple[Turn, ...]:

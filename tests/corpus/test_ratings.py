@@ -1,0 +1,107 @@
+import pytest
+
+from evalsite.corpus.columns import ColumnsNeeded
+from evalsite.corpus.model import Rating
+from evalsite.corpus.ratings import read_ratings
+from evalsite.errors import InputError
+from tests.corpus.packing import workbook
+
+CLEAN = [
+    Rating("1", "007", {"fluency": 4.5, "adequacy": 3}, "12"),
+    Rating("1", "None", {"fluency": 2}, "12"),
+]
+HEADER = ["id", "system", "rater", "fluency", "adequacy"]
+SAVED = {
+    "plain.csv": "id,system,annotator,fluency,adequacy\n1,007,12,4.5,3\n1,None,12,2,\n",
+    "de.csv": "Studie\nID;Model;Rater;Fluency;Adequacy\n1;007;12;4,5;3\n;;;;\n1;None;12;2;N/A\n",
+    "quoted.csv": 'id,system,annotator,fluency,adequacy\n1,007,12,"4,5", 3\n1,None,12,2\n',
+    "sheet.xlsx": workbook(A=[HEADER, [1, "007", 12, 4.5, "3"], [1, "None", 12, 2, None]]),
+    "lines.jsonl": [
+        dict(zip(HEADER, row, strict=True))
+        for row in ([1, "007", 12, 4.5, 3], [1, "None", 12, 2, None])
+    ],
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_way_of_saving_gives_the_same_ratings(write, name):
+    assert read_ratings(write(name, SAVED[name])) == CLEAN
+
+
+def criteria(write, name, cells, **options):
+    rows = "".join(f"{cell},a{number},s,4\n" for number, cell in enumerate(cells))
+    ratings = read_ratings(write("r.csv", f"{name},id,system,overall\n{rows}"), **options)
+    return list(ratings[0].values)
+
+
+METADATA = (
+    "time_spent,Time (s),WorkTimeInSeconds,duration_ms,lead_time,seconds,timestamp,created_at,date,"
+    "HITId,assignment_id,task id,row,#,,Unnamed: 0,index,comment,Notes,display_order,position,turn,"
+    "seed,worker_age,response_length,num_tokens,response,_trust,is_gold"
+)
+CRITERIA = (
+    "fluency,Slot consistency,intent_relevance,correctness,valid,word_order,task_completed,score,"
+    "age_appropriateness,uses_context,timeliness,response_quality,rating,q1,流畅度,date_accuracy"
+)
+
+
+@pytest.mark.parametrize("name", METADATA.split(","))
+def test_metadata_never_becomes_a_criterion(write, name):
+    assert criteria(write, name, [3, 1]) == ["overall"]
+
+
+@pytest.mark.parametrize("name", CRITERIA.split(","))
+def test_a_criterion_is_never_taken_for_metadata(write, name):
+    assert criteria(write, name, [3, 1]) == [name.lower(), "overall"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        range(20),
+        [1_700_000_000, 1_700_000_090],
+        ["fine", "odd"],
+        ["42", *"abcdefghijklm"],
+        ["", ""],
+    ],
+)
+def test_counters_clocks_and_prose_are_known_by_their_values(write, cells):
+    assert criteria(write, "zeile", cells) == ["overall"]
+
+
+def test_criteria_can_be_chosen(write):
+    assert criteria(write, "context", [3], columns={"criteria": "Context"}) == ["context"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1;a;4\n2;a;four", "line 3: 'four' in the column 'fluency' is not a number"),
+        ("1;a;4/5\n2;a;3/5", "line 2: '4/5'"),
+        ("1;a;inf\n2;a;4", "line 2: 'inf'"),
+        ("1;a;1,250", "line 2: .*decimals or thousands"),
+        ("1;a;4\nTotal;;4", "line 3: the system is empty"),
+        ("1;a;good", "no column holds ratings"),
+        ("", "no rows"),
+    ],
+)
+def test_a_doubtful_cell_is_named(write, rows, message):
+    with pytest.raises(InputError, match=rf"^r\.csv.*{message}"):
+        read_ratings(write("r.csv", f"id;system;fluency\n{rows}\n"))
+
+
+def test_a_long_table_keeps_its_criteria_apart(write):
+    path = write("r.csv", "id,system,criterion,score\n1,a,Fluency,4\n1,a,adequacy,2\n")
+    assert [rating.values for rating in read_ratings(path)] == [{"fluency": 4}, {"adequacy": 2}]
+
+
+def test_shared_judgements_and_dialogues_are_kept(write):
+    path = write("r.csv", "id,system,dialogue_id,response_id,fluency\n1,a,7,8,4\n")
+    assert read_ratings(path) == [Rating("1", "a", {"fluency": 4}, "", "7", "8")]
+
+
+def test_a_row_number_is_not_taken_for_the_example(write):
+    path = write("r.csv", "id,example_id,system,fluency\n1,e,a,4\n2,e,b,3\n")
+    with pytest.raises(ColumnsNeeded, match="'id' and 'example_id'"):
+        read_ratings(path)
+    assert read_ratings(path, columns={"id": "example_id"})[1] == Rating("e", "b", {"fluency": 3})
