@@ -7,6 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from evalsite.corpus.model import Example, Response
+from generators.endpoint.receipts import Receipts
+from generators.endpoint.server import Server
 from generators.settings import Settings
 
 
@@ -17,10 +19,13 @@ class Setup(Struct, frozen=True):
     folder: Path | None = None  # the checkpoint; a Hub model is downloaded first
     training_examples: Callable[[], Sequence[Example]] = tuple  # read only by those that need them
     likelihoods: bool = True  # also score each reference, where the generator can
+    server: Server | None = None  # of a served model
+    receipts: Receipts | None = None  # for a generator whose answers cost money
 
 
 class Generator(ABC):
     device: str = "CPU"  # in words, for the run's page
+    shareable: bool = True  # several workers may each run a copy, for parts of one run
     description: str = ""  # one line, for a list of choices
 
     def __init__(self, setup: Setup) -> None:

@@ -14,11 +14,13 @@ from generators.registry import BASELINES, GENERATORS
 
 @contextmanager
 def open_model(
-    name: str, say: Callable[[str], None]
+    name: str, say: Callable[[str], None], served: bool = False
 ) -> Iterator[tuple[type[Generator], Path | None]]:
     """Its generator, and its checkpoint's folder, which may last only as long as the block."""
     path = Path(name)
-    if name in BASELINES or (not path.exists() and name in GENERATORS.names()):
+    if served:
+        yield GENERATORS.load("endpoint"), None
+    elif name in BASELINES or (not path.exists() and name in GENERATORS.names()):
         yield GENERATORS.load(name), None
     elif path.is_file():
         if not is_packed(path):

@@ -11,6 +11,7 @@ GENERATORS: Registry[type[Generator]] = Registry(
         "retrieval": "generators.retrieval:Retrieval",
         "huggingface": "generators.huggingface.generator:HuggingFace",
         "trained": "generators.neural.generator:Trained",
+        "endpoint": "generators.endpoint.generator:Endpoint",
         "guide": "generators.guide.generator:Guide",
         "nearest-landmark": "generators.guide.generator:NearestLandmark",
     },
@@ -18,3 +19,9 @@ GENERATORS: Registry[type[Generator]] = Registry(
 
 # These need no checkpoint, and import no torch.
 BASELINES = ("echo", "template", "retrieval")
+GUIDES = ("guide", "nearest-landmark")
+
+
+def added_generators() -> list[str]:
+    """Those of other packages. They may import torch, so the web process never loads them."""
+    return [name for name in GENERATORS.names() if name not in GENERATORS.built_in]

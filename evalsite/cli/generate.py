@@ -8,16 +8,25 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from evalsite.cli.reading import PATH, columns_option, split_seed_option
 from evalsite.corpus.model import DEFAULT_SPLIT, Response
 from evalsite.errors import InputError
+from generators.endpoint.server import (
+    CONCURRENCY,
+    MAX_CONCURRENCY,
+    Server,
+    check_address,
+    check_key,
+)
 from generators.settings import PLACEHOLDERS, Decoding, Prompt, Settings
 
 # Large enough for batches of like length, and small enough to show progress.
 CHUNK = 512
 _USUAL = Decoding()
+# Not an option, which other users could see. Not OPENAI_API_KEY, which is meant for one host.
+KEY_VARIABLE = "EVALSITE_API_KEY"
 
 
 @click.command("generate", context_settings={"show_default": True})
@@ -44,6 +53,12 @@ _USUAL = Decoding()
 @click.option("--chat-template/--no-chat-template", default=None, help="If the model has one.")
 @click.option("--layout", help=f"Your own prompt, with {' '.join(PLACEHOLDERS)}.")
 @click.option("--perplexity/--no-perplexity", default=True, help="Also score each reference.")
+@click.option("--endpoint", metavar="URL", help=f"Where MODEL is served. Key: ${KEY_VARIABLE}.")
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1, MAX_CONCURRENCY),
+    help=f"Requests to the endpoint at once.  [default: {CONCURRENCY}]",
+)
 @columns_option
 @split_seed_option
 def command(
@@ -51,23 +66,28 @@ def command(
 ) -> None:
     """Write MODEL's responses on DATASET as JSON Lines.
 
-    MODEL is a checkpoint's folder or archive, a Hub name, or a baseline: echo, template or
-    retrieval. The prompt has the history, acts and knowledge, unless Evalsite fine-tuned the
-    checkpoint on another.
+    MODEL is a checkpoint's folder or archive, a Hub name, a baseline (echo, template or
+    retrieval), guide, nearest-landmark, a generator that another package adds, or a served
+    model's name with --endpoint. The prompt has the history, acts and knowledge, unless Evalsite
+    fine-tuned the checkpoint on another.
     """
     from evalsite.corpus.datasets import read_dataset
     from evalsite.corpus.outputs import write_outputs
     from generators.base import Setup
     from generators.checkpoints import usual_prompt
+    from generators.endpoint.receipts import ReceiptFile
     from generators.opening import open_model
 
-    decoding = _decoding(options)
+    decoding, server = _decoding(options), _server(model, options)
     if out.resolve() in (dataset.resolve(), Path(model).resolve()):
         raise InputError(f"--out would overwrite {out}, which is an input. Choose another name.")
+    # Beside the outputs, or here if they go to a pipe: the same command then finds them again.
+    home = Path() if out.exists() and not out.is_file() else out.parent
+    receipts = ReceiptFile(home / f".{out.name}.answers") if server else None
     with _written_whole(out) as file:
         data = read_dataset(dataset, columns=options["columns"], split_seed=options["split_seed"])
         examples = data.examples(split)
-        with open_model(model, lambda line: click.echo(line, err=True)) as (kind, folder):
+        with open_model(model, _say, served=bool(server)) as (kind, folder):
             obstacle = kind.obstacle(
                 has_acts=any(example.acts for example in examples),
                 has_context=any(example.last_user_text for example in examples),
@@ -78,21 +98,37 @@ def command(
             prompt = Prompt(**asdict(usual_prompt(folder)) | _given(Prompt, options))
             settings = Settings(decoding, prompt, options["seed"])
             setup = Setup(settings, folder, lambda: data.examples("train"), options["perplexity"])
-            generator = kind(setup)
+            generator = kind(replace(setup, server=server, receipts=receipts))
             examples = examples[:limit]
             responses: list[Response] = []
             label = f"Generating on {generator.device}"
             with click.progressbar(length=len(examples), label=label, file=sys.stderr) as bar:
-                for start in range(0, len(examples), CHUNK):
-                    responses += generator.respond(examples[start : start + CHUNK])
+                chunk = 16 * server.concurrency if server else CHUNK
+                for start in range(0, len(examples), chunk):
+                    responses += generator.respond(examples[start : start + chunk])
                     bar.update(len(responses) - start)
         write_outputs(file, examples, responses)
+    if receipts:
+        receipts.path.unlink(missing_ok=True)
 
     click.echo(f"Wrote {len(responses):,} responses to {out}.", err=True)
     if shortened := sum(response.truncated for response in responses):
         click.echo(f"Inputs too long for the model, and so shortened: {shortened:,}.", err=True)
     if empty := sum(not response.text for response in responses):
         click.echo(f"Empty responses: {empty:,}.", err=True)
+
+
+def _say(line: str) -> None:
+    click.echo(line, err=True)
+
+
+def _server(model: str, options: dict[str, Any]) -> Server | None:
+    if options["endpoint"] is None:
+        if options["concurrency"]:
+            raise InputError("--concurrency is for a served model. Give its --endpoint too.")
+        return None
+    address, key = check_address(options["endpoint"]), os.environ.get(KEY_VARIABLE, "")
+    return Server(address, address, model, check_key(key), options["concurrency"] or CONCURRENCY)
 
 
 def _given(settings: type[Decoding | Prompt], options: dict[str, Any]) -> dict[str, Any]:

@@ -35,7 +35,7 @@ Point = tuple[float, float]
 
 
 def simulated_dialogues(count: int = 300, places: int = 40, seed: int = 0) -> Iterator[Dialogue]:
-    """Each has a town of its own. Every landmark that its user knows within a walk is a reference."""
+    """Each has a town of its own. Each landmark that its user knows nearby gives a reference."""
     for number in range(count):
         random, turns = Random(f"{seed}/{number}"), []
         while not any(turn.is_example for turn in turns):

@@ -96,7 +96,7 @@ class Town:
 def _position(place: str, text: str) -> tuple[float, float]:
     if not (match := _POSITION.fullmatch(text.strip())):
         raise InputError(
-            f"The position of {place} is '{text[:40]}'. Write metres east and north, as in 120, 340."
+            f"The position of {place} is '{text[:40]}'. Write metres east and north: 120, 340."
         )
     return float(match[1]), float(match[2])
 

@@ -1,0 +1,117 @@
+"""Requests to one server, sent again while it is busy."""
+
+import random
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+
+import httpx2
+import msgspec
+
+from generators.endpoint.answers import Busy, Refused, failure, text_of
+from generators.endpoint.server import Server, check_key
+
+TRIES = 6  # where the server does not say when to come back
+FIRST_PAUSE = 1.0
+ANSWER_SECONDS = 600
+MAX_ANSWER_BYTES = 8 * 2**20
+
+
+class Abandoned(Exception):
+    """Another request has failed, so this one was not sent."""
+
+
+class _Model(msgspec.Struct):
+    id: str
+
+
+class _Models(msgspec.Struct):
+    data: list[_Model] | None  # Ollama sends null before any model is pulled
+
+
+class Client:
+    def __init__(self, server: Server, seconds: float = ANSWER_SECONDS) -> None:
+        self.server = server
+        self.stopping = threading.Event()
+        self._quiet_until = 0.0
+        self._lock = threading.Lock()
+        key = check_key(server.key)
+        self._http = httpx2.Client(
+            headers={"Content-Type": "application/json"}
+            | ({"Authorization": f"Bearer {key}"} if key else {}),
+            timeout=httpx2.Timeout(seconds, connect=10),
+            follow_redirects=False,
+            # A proxy named in the environment can't reach this machine's own servers.
+            trust_env=urlsplit(server.address).hostname not in ("localhost", "127.0.0.1", "::1"),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def models(self) -> list[str]:
+        try:
+            listed = msgspec.json.decode(self._send("GET", "/models"), type=_Models)
+        except Busy as busy:
+            raise Refused(str(busy)) from None
+        except ValueError:
+            raise Refused("answered, but with no list of models.") from None
+        return [model.id for model in listed.data or ()]
+
+    def complete(self, body: bytes) -> str:
+        tries, waited = 0, 0.0
+        while True:
+            self._wait_for_turn()
+            try:
+                return text_of(self._send("POST", "/chat/completions", body), self.server.key)
+            except Busy as busy:
+                tries += busy.seconds is None
+                backoff = FIRST_PAUSE * 2 ** (tries - 1) * random.uniform(0.75, 1.25)
+                pause = backoff if busy.seconds is None else max(busy.seconds, FIRST_PAUSE)
+                waited += pause
+                if tries == TRIES or waited > self.server.patience:
+                    asked = f" It asks for a pause of {pause:,.0f} s." if busy.seconds else ""
+                    raise Refused(f"{busy}{asked}") from None
+                with self._lock:  # every thread holds back, not only the one that was told to
+                    self._quiet_until = max(self._quiet_until, time.monotonic() + pause)
+
+    def _wait_for_turn(self) -> None:
+        while not self.stopping.wait(max(self._quiet_until - time.monotonic(), 0)):
+            if time.monotonic() >= self._quiet_until:
+                return
+        raise Abandoned
+
+    def _send(self, method: str, path: str, body: bytes | None = None) -> bytes:
+        """The library's errors are not quoted or chained: they may hold headers."""
+        answer = bytearray()
+        try:
+            with self._http.stream(method, self.server.address + path, content=body) as response:
+                for piece in response.iter_bytes():
+                    answer += piece
+                    if len(answer) > MAX_ANSWER_BYTES:
+                        raise Refused(f"sent an answer of over {MAX_ANSWER_BYTES >> 20} MB.")
+        except httpx2.ReadTimeout:
+            # Not sent again: the server may still be working on it, and charging for it.
+            raise Refused(f"gave no answer in {self._http.timeout.read:.0f} s.") from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            if "CERTIFICATE" in str(error).upper():
+                raise Refused("has a certificate that this machine does not trust.") from None
+            raise Busy("can't be reached. Is it running, at that address?") from None
+        except (httpx2.RequestError, httpx2.InvalidURL) as error:
+            raise Busy(f"broke the connection off ({type(error).__name__}).") from None
+        if response.status_code != 200:
+            pause = seconds_in(response.headers.get("Retry-After", ""))
+            raise failure(response.status_code, bytes(answer), self.server.key, pause)
+        return bytes(answer)
+
+
+def seconds_in(retry_after: str) -> float | None:
+    """The header holds seconds or a date."""
+    if retry_after.replace(".", "", 1).isdecimal():
+        return float(retry_after)
+    with suppress(ValueError, OverflowError):
+        then = parsedate_to_datetime(retry_after)
+        return max((then.replace(tzinfo=then.tzinfo or UTC) - datetime.now(UTC)).total_seconds(), 0)
+    return None

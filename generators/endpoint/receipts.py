@@ -1,0 +1,42 @@
+"""Answers that have been paid for, kept from the moment they arrive until their run is whole."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+
+class Receipts(Protocol):
+    """By the request's digest. Both methods are called from several threads."""
+
+    def get(self, request: str) -> str | None: ...
+
+    def put(self, request: str, answer: str) -> None: ...
+
+
+class _Line(msgspec.Struct):
+    request: str
+    answer: str
+    version: int = 1
+
+
+class ReceiptFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.answers: dict[str, str] = {}
+        for text in path.read_bytes().splitlines() if path.exists() else ():
+            with suppress(ValueError):  # a line that a kill cut short
+                line = msgspec.json.decode(text, type=_Line)
+                self.answers[line.request] = line.answer
+
+    def get(self, request: str) -> str | None:
+        return self.answers.get(request)
+
+    def put(self, request: str, answer: str) -> None:
+        self.answers[request] = answer
+        with self.path.open("ab", buffering=0) as file:
+            # The break comes first, so that a line cut short can't spoil the next.
+            file.write(b"\n" + msgspec.json.encode(_Line(request, answer)))
+            os.fsync(file.fileno())
