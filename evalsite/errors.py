@@ -1,5 +1,23 @@
-"""The one error that users see as it is."""
+"""Errors as users see them."""
+
+import errno
+import traceback
 
 
 class InputError(Exception):
     """Something that the user can put right. The message names the cause and the fix."""
+
+
+def in_plain_words(error: Exception) -> str:
+    """Why a job failed, for its page."""
+    if isinstance(error, InputError):
+        return str(error)
+    traceback.print_exception(error)
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory. Try a smaller model or file, or a larger machine."
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "The disk is full. Free some space, then retry."
+    return (
+        f"Something unexpected went wrong ({type(error).__name__}: {str(error)[:300]}). "
+        "The worker's console has the details."
+    )

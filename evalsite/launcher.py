@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 import waitress
 from django.conf import settings
-from django.core.management import call_command
 
 from evalsite.accounts.links import first_user, remember_address, sign_in_link, site_address
+from evalsite.backups.databases import migrate_safely
 from evalsite.demo.project import add_demo_once
 from evalsite.errors import InputError
 from evalsite.jobs.crew import workers
@@ -27,7 +27,8 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) -> None:
     listener = listen(host, port)
-    call_command("migrate", verbosity=0)
+    if copy := migrate_safely():
+        announce(f"The database was upgraded. A copy from before that is in {copy}.")
     remember_address(f"http://127.0.0.1:{listener.getsockname()[1]}")
     server = waitress.create_server(
         application,

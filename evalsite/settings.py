@@ -23,7 +23,11 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if SITE_URL:
     ALLOWED_HOSTS.append(urlsplit(SITE_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+if SITE_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore ports, so Django's usual names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "evalsite_session"
 CSRF_COOKIE_NAME = "evalsite_csrf"
@@ -49,6 +53,28 @@ EMBEDDED_BROKER = DATA_FOLDER / "broker.sqlite3"
 BROKER_URL = env.str("BROKER_URL", "") or f"sqla+sqlite:///{EMBEDDED_BROKER}"
 JOB_LEASE = timedelta(seconds=env.float("EVALSITE_LEASE_SECONDS", 30))
 
+MODEL_MEMORY = int(env.float("EVALSITE_MODEL_MEMORY_GB", 0) * 2**30)  # 0 is 80% of the host's
+MODEL_SILENCE = timedelta(minutes=env.float("EVALSITE_MODEL_MINUTES", 120))
+
+storage = urlsplit(env.str("STORAGE_URL", ""))
+STORAGE_IS_FOLDER = storage.scheme != "s3"
+STORAGES = {
+    "default": {
+        "BACKEND": "evalsite.projects.files.DurableFolder",
+        "OPTIONS": {"location": storage.path or DATA_FOLDER / "files", "allow_overwrite": True},
+    }
+    if STORAGE_IS_FOLDER
+    else {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": storage.netloc,
+            "location": storage.path.strip("/"),
+            "max_memory_size": 2**25,
+        },
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+CACHE_LIMIT = int(env.float("EVALSITE_CACHE_GB", 100) * 2**30)
 UPLOAD_LIMIT = env.int("EVALSITE_UPLOAD_LIMIT_GB", 200) * 2**30
 UPLOAD_PIECE = 8 * 2**20
 BLEURT_MODEL = env.str("EVALSITE_BLEURT_MODEL", "")
@@ -131,13 +157,24 @@ AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 
+SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+if SENDS_MAIL:
+    vars().update(env.email("EMAIL_URL"))
+    DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"evalsite@{ALLOWED_HOSTS[-1]}")
+    EMAIL_TIMEOUT = 20
+
 USE_I18N = False
 TIME_ZONE = "UTC"
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "evalsite.logs.Redacting",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

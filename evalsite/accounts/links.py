@@ -12,7 +12,12 @@ def remember_address(address: str) -> None:
 
 
 def site_address() -> str:
-    return settings.SITE_URL or (settings.DATA_FOLDER / "address").read_text()
+    remembered = settings.DATA_FOLDER / "address"
+    if not settings.SITE_URL and not remembered.exists():
+        raise InputError(
+            "The site's address is not known here. Set SITE_URL, or run `evalsite up`."
+        )
+    return settings.SITE_URL or remembered.read_text()
 
 
 def first_user() -> User:
@@ -27,5 +32,9 @@ def find_user(username: str) -> User:
     return user
 
 
+def sign_in_path(user: User) -> str:
+    return reverse("sign-in-link") + get_query_string(user)
+
+
 def sign_in_link(user: User) -> str:
-    return site_address() + reverse("sign-in-link") + get_query_string(user)
+    return site_address() + sign_in_path(user)

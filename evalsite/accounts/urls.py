@@ -8,4 +8,6 @@ urlpatterns = [
     path("sign-in/link/", views.follow_link, name="sign-in-link"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("password/", views.set_password, name="password"),
+    path("password/forgotten/", views.forgot_password, name="forgot-password"),
+    path("users/", views.users, name="users"),
 ]

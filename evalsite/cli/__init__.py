@@ -11,6 +11,8 @@ COMMANDS = [
     "up",
     "worker",
     "link",
+    "backup",
+    "restore",
     "score",
     "ratings",
     "inspect",

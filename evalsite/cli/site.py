@@ -22,7 +22,11 @@ def open_site(data: Path | None, *, must_exist: bool = False) -> None:
     if data:
         os.environ[datafolder.VARIABLE] = str(data)
     folder = datafolder.data_folder()
-    if must_exist and not (folder / "address").exists() and not os.environ.get("DATABASE_URL"):
+    if (
+        must_exist
+        and not (folder / "evalsite.sqlite3").exists()
+        and not os.environ.get("DATABASE_URL")
+    ):
         raise InputError(f"There is no site in {folder}. Run `evalsite up`, or pass --data.")
     # Through the environment, so that child processes open the same site.
     os.environ[datafolder.VARIABLE] = str(folder)

@@ -1,12 +1,11 @@
 """The process that does one job's work: `python -m evalsite.jobs.child`, then "JOB ATTEMPT".
 
-A process of its own, because CUDA does not survive a fork, a model that holds the GIL would
-starve the heartbeat, and killing it cancels any work at once and gives all its memory back.
+A process of its own, so that long work never starves the heartbeat, and killing it cancels any
+work at once and gives all its memory back.
 """
 
-import errno
-import logging
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 import django
 from django.db import InterfaceError, OperationalError
 
-from evalsite.errors import InputError
+from evalsite.errors import in_plain_words
 from evalsite.plugins import Registry
 from evalsite.processes import when_parent_ends
 
@@ -27,6 +26,7 @@ HANDLERS: Registry[Callable[..., None]] = Registry(
         "import": "evalsite.projects.importing:import_dataset",
         "checkpoint": "evalsite.runs.intake:take_in_checkpoint",
         "generate": "evalsite.runs.responding:generate_responses",
+        "help": "evalsite.runs.responding:help_generate",
         "outputs": "evalsite.runs.responding:read_responses",
         "score": "evalsite.runs.scoring:score_run",
         "train": "evalsite.runs.training:train_checkpoint",
@@ -36,35 +36,25 @@ HANDLERS: Registry[Callable[..., None]] = Registry(
 )
 
 
-def in_plain_words(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    logging.getLogger(__name__).error("A job failed", exc_info=error)
-    if isinstance(error, MemoryError):
-        return "The worker ran out of memory. Try a smaller model or file, or a larger machine."
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return "The disk is full. Free some space, then retry."
-    return (
-        f"Something unexpected went wrong ({type(error).__name__}: {str(error)[:300]}). "
-        "The worker's console has the details."
-    )
-
-
 def work(attempt: "Attempt") -> None:
     from evalsite.jobs import lifecycle
     from evalsite.jobs.attempt import Superseded
+    from evalsite.jobs.isolation import ModelCrashed
 
     job = attempt.job
     try:
         HANDLERS.load(job.kind)(attempt, **job.arguments)
     except Superseded:
         return
+    except ModelCrashed as crash:
+        lifecycle.recover(job, str(crash))
     except (OperationalError, InterfaceError):
         raise  # the database may come back, so this counts as a crash and the job resumes
     except Exception as error:
         lifecycle.fail(job, in_plain_words(error))
     else:
         lifecycle.finish(job)
+        shutil.rmtree(job.work_folder, ignore_errors=True)
 
 
 def main() -> None:
@@ -83,4 +73,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
-    os._exit(0)  # everything is committed, and tearing torch down would hold up the next job
+    os._exit(0)  # everything is committed, and a tidy exit would hold up the next job

@@ -1,5 +1,6 @@
 """The worker processes that a launcher keeps alive."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from subprocess import TimeoutExpired
 from django.conf import settings
 
 from evalsite.celery import app
+from evalsite.jobs.devices import Gpu, visible_gpus
 from evalsite.processes import start_child
 
 
@@ -24,9 +26,11 @@ def prepare_embedded_broker() -> None:
         broker.execute("DELETE FROM kombu_message WHERE NOT visible")  # kombu never does
 
 
-def _keep_alive(queue: str, stopping: threading.Event) -> None:
+def _keep_alive(queue: str, gpu: Gpu | None, stopping: threading.Event) -> None:
+    environment = os.environ | ({"CUDA_VISIBLE_DEVICES": gpu.id} if gpu else {})
+    arguments = [queue, gpu.name if gpu else "CPU"]
     while not stopping.is_set():
-        with start_child("evalsite.jobs.worker", queue) as worker:
+        with start_child("evalsite.jobs.worker", *arguments, env=environment) as worker:
             while worker.poll() is None and not stopping.wait(0.5):
                 pass
             with suppress(TimeoutExpired):
@@ -37,10 +41,14 @@ def _keep_alive(queue: str, stopping: threading.Event) -> None:
 
 @contextmanager
 def workers(queues: Sequence[str]) -> Iterator[None]:
-    """One worker for each queue, so that a long model job holds up no import or scoring."""
+    """One for each queue and each GPU, so that a long model job holds up no import or scoring."""
     prepare_embedded_broker()
     stopping = threading.Event()
-    keepers = [threading.Thread(target=_keep_alive, args=[queue, stopping]) for queue in queues]
+    keepers = [
+        threading.Thread(target=_keep_alive, args=[queue, gpu, stopping])
+        for queue in queues
+        for gpu in (visible_gpus() if queue == "gpu" else []) or [None]
+    ]
     try:
         for keeper in keepers:
             keeper.start()

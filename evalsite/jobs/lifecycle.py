@@ -5,13 +5,14 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from evalsite.jobs.models import OPEN_STATES, Job, LogLine, Queue, State
+from evalsite.jobs.models import CLAIMABLE, OPEN_STATES, Job, LogLine, Queue, State, Worker
 
 CRASH_LIMIT = 3
-LONGEST_RESEND_SECONDS = 120
+WORTH_SHARING_SECONDS = 10
+LONGEST_RESEND_SECONDS = 60
 
 
 def enqueue(
@@ -21,17 +22,24 @@ def enqueue(
     *,
     queue: Queue = Queue.CPU,
     after: Job | None = None,
+    leader: Job | None = None,
     **arguments: Any,
 ) -> Job:
     job = Job.objects.create(
-        project_id=project_id, kind=kind, title=title, queue=queue, after=after, arguments=arguments
+        project_id=project_id,
+        kind=kind,
+        title=title,
+        queue=queue,
+        after=after,
+        leader=leader,
+        arguments=arguments,
     )
     _send_on_commit(job.pk)
     return job
 
 
 def claimable() -> QuerySet[Job]:
-    return Job.objects.filter(Q(after=None) | Q(after__state=State.DONE), state=State.QUEUED)
+    return Job.objects.filter(CLAIMABLE)
 
 
 def held(job: Job) -> QuerySet[Job]:
@@ -56,18 +64,40 @@ def _send_on_commit(job_id: int) -> None:
     transaction.on_commit(lambda: send(job_id), robust=True)
 
 
-def claim(job_id: int) -> Job | None:
+def claim(job_id: int, worker: str = "this process") -> Job | None:
     job = claimable().filter(pk=job_id).first()
     if job is None:
         return None
-    won = Job.objects.filter(pk=job.pk, state=State.QUEUED, attempt=job.attempt).update(
+    unclaimed = Job.objects.filter(pk=job.pk, state=State.QUEUED, attempt=job.attempt)
+    job.attempt += 1
+    won = _change(
+        unclaimed,
+        job,
+        f"Started by {worker}.",
         state=State.RUNNING,
-        attempt=job.attempt + 1,
+        attempt=job.attempt,
+        worker=worker,
         due_at=timezone.now() + settings.JOB_LEASE,
         ends_at=None,
     )
-    job.attempt += 1
     return job if won else None
+
+
+def recruit_helper(job: Job, kind: str) -> None:
+    """Share a long job with a worker that has the same device and nothing else to do."""
+    job = Job.objects.get(pk=job.pk)
+    if (job.seconds_left or 0) < WORTH_SHARING_SECONDS:
+        return
+    workers = Worker.alive().filter(queue=job.queue)
+    busy = Job.objects.filter(state=State.RUNNING).values("worker")
+    alike = workers.filter(device__in=workers.filter(name=job.worker).values("device"))
+    spare = alike.exclude(name__in=busy).count() - claimable().filter(queue=job.queue).count()
+    if spare < 1 or job.helpers.filter(state=State.FAILED).exists():
+        return
+    with transaction.atomic():
+        for _ in range(spare):
+            title = f"Help: {job.title}"
+            enqueue(job.project_id, kind, title, queue=Queue(job.queue), leader=job)
 
 
 def renew(job: Job) -> bool:
@@ -85,11 +115,18 @@ def wake_followers(job: Job) -> None:
 
 def fail(job: Job, reason: str) -> None:
     _change(held(job), job, reason, state=State.FAILED, error=reason, ends_at=timezone.now())
+    _dismiss_helpers(job)
 
 
 def cancel(job: Job) -> None:
     rows = Job.objects.filter(pk=job.pk, state__in=OPEN_STATES)
     _change(rows, job, "Cancelled.", state=State.CANCELLED, ends_at=timezone.now())
+    _dismiss_helpers(job)
+
+
+def _dismiss_helpers(job: Job) -> None:
+    for helper in job.helpers.filter(state__in=OPEN_STATES):
+        cancel(helper)
 
 
 def retry(job: Job, **arguments: Any) -> None:

@@ -1,3 +1,7 @@
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -17,6 +21,10 @@ class State(models.TextChoices):
 
 
 OPEN_STATES = [State.QUEUED, State.RUNNING]
+CLAIMABLE = models.Q(state=State.QUEUED) & (
+    models.Q(after=None) | models.Q(after__state=State.DONE)
+)
+ROLL_CALL = timedelta(seconds=5)
 
 
 class Job(models.Model):
@@ -26,6 +34,8 @@ class Job(models.Model):
     arguments = models.JSONField(default=dict)
     queue = models.CharField(max_length=8, choices=Queue)
     after = models.ForeignKey("self", models.SET_NULL, null=True, related_name="followers")
+    # The job whose work this one shares.
+    leader = models.ForeignKey("self", models.CASCADE, null=True, related_name="helpers")
     created_at = models.DateTimeField(auto_now_add=True)
 
     state = models.CharField(max_length=12, choices=State, default=State.QUEUED)
@@ -39,6 +49,7 @@ class Job(models.Model):
 
     progress = models.FloatField(default=0)
     step = models.TextField(default="")
+    worker = models.TextField(default="")
     device = models.TextField(default="")
     # An estimate while running; the time itself afterwards.
     ends_at = models.DateTimeField(null=True)
@@ -51,6 +62,11 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.project_id, self.pk])
+
+    @property
+    def work_folder(self) -> Path:
+        """For files that only this job needs. It outlives a crash, but not the job."""
+        return settings.DATA_FOLDER / "work" / str(self.pk)
 
     @property
     def is_open(self) -> bool:
@@ -75,6 +91,33 @@ class Job(models.Model):
         """The earlier job that this one is waiting for."""
         waiting = self.state == State.QUEUED and self.after and not self.after.is_done
         return self.after if waiting else None
+
+    def queue_report(self) -> str:
+        """What a job that is free to start is waiting for."""
+        workers = Worker.alive().filter(queue=self.queue).count()
+        if not workers:
+            return (
+                f"No worker serves the {self.queue} queue. "
+                f"Start one with: evalsite worker --queue {self.queue}"
+            )
+        jobs = Job.objects.filter(queue=self.queue)
+        running = jobs.filter(state=State.RUNNING).count()
+        ahead = jobs.filter(CLAIMABLE, pk__lt=self.pk).count()
+        return (
+            f"Waiting for a worker on the {self.queue} queue. "
+            f"Workers busy: {min(running, workers)} of {workers}. Jobs ahead: {ahead}."
+        )
+
+
+class Worker(models.Model):
+    name = models.TextField(unique=True)
+    queue = models.CharField(max_length=8)
+    device = models.TextField()
+    seen_at = models.DateTimeField()
+
+    @classmethod
+    def alive(cls) -> "models.QuerySet[Worker]":
+        return cls.objects.filter(seen_at__gt=timezone.now() - 4 * ROLL_CALL)
 
 
 class LogLine(models.Model):

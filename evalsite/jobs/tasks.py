@@ -1,8 +1,6 @@
 """The one Celery task: claim a job, hand it to a child process, and hold the lease meanwhile."""
 
 import logging
-import signal
-import socket
 import threading
 import time
 from subprocess import Popen
@@ -12,8 +10,9 @@ from django.db import DatabaseError, close_old_connections
 
 from evalsite.celery import app
 from evalsite.jobs import lifecycle
-from evalsite.jobs.models import Job, LogLine
-from evalsite.processes import start_child
+from evalsite.jobs.models import Job
+from evalsite.jobs.roster import worker_name
+from evalsite.processes import cause_of_death, start_child
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +30,9 @@ def keep_spare_child() -> None:
 @app.task(name="evalsite.run_job")
 def run_job(job_id: int) -> None:
     close_old_connections()
-    job = None if stopping.is_set() else lifecycle.claim(job_id)
+    job = None if stopping.is_set() else lifecycle.claim(job_id, worker_name())
     if job is None:
         return
-    LogLine.objects.create(job=job, text=f"Started on {socket.gethostname()}, {job.queue} queue.")
     keep_spare_child()
     with _spares.pop() as child:
         try:
@@ -47,7 +45,7 @@ def run_job(job_id: int) -> None:
     if stopping.is_set():
         lifecycle.release(job)
     else:
-        lifecycle.recover(job, _cause_of_death(child.returncode))
+        lifecycle.recover(job, f"The job's process {cause_of_death(child.returncode)}.")
         keep_spare_child()
     lifecycle.wake_followers(job)
 
@@ -65,9 +63,3 @@ def _watch(job: Job, child: Popen[bytes]) -> None:
         except DatabaseError:
             log.warning("Could not renew the lease of job %s", job.pk, exc_info=True)
             close_old_connections()
-
-
-def _cause_of_death(status: int) -> str:
-    if status == -signal.SIGKILL:
-        return "The job's process was killed, most often a sign that memory ran out."
-    return f"The job's process crashed with status {status}."

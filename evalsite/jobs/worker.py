@@ -1,9 +1,7 @@
-"""A Celery worker for one queue, with a sweeper: `python -m evalsite.jobs.worker QUEUE`."""
+"""A Celery worker for one queue: `python -m evalsite.jobs.worker QUEUE DEVICE`."""
 
-import logging
 import os
 import signal
-import socket
 import sys
 import threading
 import warnings
@@ -11,27 +9,14 @@ import warnings
 import django
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
-from django.db import close_old_connections
 
 from evalsite.processes import when_parent_ends
 
-SWEEP_SECONDS = 1.0
 
-
-def keep_sweeping(stopping: threading.Event) -> None:
-    from evalsite.jobs.lifecycle import sweep
-
-    while not stopping.wait(SWEEP_SECONDS):
-        try:
-            close_old_connections()
-            sweep()
-        except Exception:  # the database or the broker may come back
-            logging.getLogger(__name__).warning("Could not sweep the jobs", exc_info=True)
-
-
-def main(queue: str) -> None:
+def main(queue: str, device: str) -> None:
     django.setup()
     from evalsite.celery import app
+    from evalsite.jobs.roster import keep_up, sign_off, worker_name
     from evalsite.jobs.tasks import keep_spare_child, stopping
 
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
@@ -39,9 +24,9 @@ def main(queue: str) -> None:
     # Celery's long warning about root is for pickled messages, and ours hold one number in JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     keep_spare_child()
-    threading.Thread(target=keep_sweeping, args=[stopping], daemon=True).start()
+    threading.Thread(target=keep_up, args=[queue, device, stopping], daemon=True).start()
     app.Worker(
-        hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
+        hostname=worker_name(),
         queues=[queue],
         quiet=True,
         redirect_stdouts=False,
@@ -49,7 +34,8 @@ def main(queue: str) -> None:
         without_mingle=True,
         without_heartbeat=True,
     ).start()
+    sign_off()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 from django import forms
@@ -9,7 +10,7 @@ from evalsite.errors import InputError
 from evalsite.forms import Form
 from evalsite.projects.importing import start_import
 from evalsite.projects.models import Project, Role, Split
-from evalsite.projects.uploads import UploadsField
+from evalsite.projects.upload_field import UploadsField
 
 LARGEST_SEED = 2**31 - 1
 
@@ -81,7 +82,7 @@ class DatasetForm(InProjectForm):
 
     def save(self) -> str:
         files = self.cleaned_data["files"]
-        name = self.cleaned_data["name"] or system_name(files[0].path)[:100]
+        name = self.cleaned_data["name"] or system_name(Path(files[0].name))[:100]
         dataset = start_import(
             self.project, name, files, split_seed=self.cleaned_data["split_seed"]
         )

@@ -1,18 +1,15 @@
 """The job that turns uploaded files into a stored dataset."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import normalize
 
 from django.db import transaction
 
-from evalsite.corpus.columns import ColumnsNeeded
 from evalsite.corpus.datasets import iter_dialogues
 from evalsite.corpus.model import Dialogue
 from evalsite.corpus.summary import Summary
-from evalsite.errors import InputError
 from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.lifecycle import enqueue
 from evalsite.projects import uploads
@@ -36,21 +33,6 @@ def start_import(
     job = enqueue(project.pk, "import", f"Import {name}", split_seed=split_seed)
     uploads.hand_over(files, job)
     return project.datasets.create(name=name, description=description, job=job)
-
-
-@contextmanager
-def reading_uploads(attempt: Attempt) -> Iterator[None]:
-    """Keeps the files only where an answer about their columns would make them readable."""
-    try:
-        yield
-    except ColumnsNeeded as needed:
-        asked = ["file", "header", "preview", "fields", "required", "found"]
-        attempt.update(result={"question": {name: getattr(needed, name) for name in asked}})
-        raise
-    except InputError:
-        with attempt.commit(retryable=False):
-            uploads.discard(attempt.job.uploads.all())
-        raise
 
 
 def fold(text: str) -> str:
@@ -85,8 +67,7 @@ def import_dataset(
     attempt.begin("Reading the files")
     clear(attempt, dataset)
     try:
-        with reading_uploads(attempt):
-            files = uploads.paths(attempt.job)
+        with uploads.reading_uploads(attempt) as files:
             dialogues = iter_dialogues(
                 files, columns=columns, split_seed=split_seed, progress=attempt.progress
             )

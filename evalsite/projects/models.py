@@ -3,9 +3,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from functools import cached_property
-from pathlib import Path
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
@@ -30,8 +28,9 @@ class Project(models.Model):
         return reverse("leaderboard", args=[self.pk])
 
     @property
-    def folder(self) -> Path:
-        return settings.DATA_FOLDER / "projects" / str(self.pk)
+    def key(self) -> str:
+        """Where its files are stored."""
+        return f"projects/{self.pk}"
 
     def splits(self) -> "models.QuerySet[Split]":
         return Split.objects.filter(
@@ -91,15 +90,14 @@ class Upload(models.Model):
     size = models.BigIntegerField()
     received = models.BigIntegerField(default=0)
     job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="uploads")
-    created_at = models.DateTimeField(auto_now_add=True)
+    touched_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        ordering = ["name", "created_at"]
+        ordering = ["name", "touched_at"]
 
     @property
-    def path(self) -> Path:
-        # Readers take splits from a file's name, and their messages quote it.
-        return self.project.folder / "uploads" / self.pk.hex / self.name
+    def key(self) -> str:
+        return f"projects/{self.project_id}/uploads/{self.pk.hex}"
 
 
 class Dataset(models.Model):

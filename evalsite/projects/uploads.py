@@ -1,24 +1,27 @@
 """Files that arrive in resumable pieces."""
 
-import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
-from django import forms
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import F
 from django.template.defaultfilters import filesizeformat
-from django.urls import reverse
+from django.utils import timezone
 
+from evalsite.corpus.columns import ColumnsNeeded
 from evalsite.errors import InputError
+from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.models import Job
+from evalsite.projects import files
 from evalsite.projects.models import Project, Upload
 
-MOST_FILES = 500
+KEPT_UNUSED = timedelta(days=3)
 LONGEST_NAME = 200
 
 
@@ -31,30 +34,39 @@ def start_or_resume(project: Project, user: User, name: str, size: int, fingerpr
         raise InputError(f"{name} is past the limit of {filesizeformat(settings.UPLOAD_LIMIT)}.")
     identity = {"user": user, "name": name, "size": size, "fingerprint": fingerprint}
     upload = project.uploads.filter(job=None, **identity).first()
-    free = shutil.disk_usage(settings.DATA_FOLDER).free
-    if size - (upload.received if upload else 0) > free:
-        raise InputError(f"{name} doesn't fit: the server has {filesizeformat(free)} free.")
-    if upload is None:
-        upload = Upload(project=project, **identity)
-        upload.path.parent.mkdir(parents=True)
-        upload.path.touch()
-        upload.save()
-    return upload
+    if folder := files.in_place(""):
+        folder.mkdir(parents=True, exist_ok=True)
+        free = shutil.disk_usage(folder).free
+        if size - (upload.received if upload else 0) > free:
+            raise InputError(f"{name} doesn't fit: the server has {filesizeformat(free)} free.")
+    return upload or project.uploads.create(**identity)
 
 
 def add_piece(upload: Upload, offset: int, piece: bytes) -> None:
     """A piece for any place but the end is ignored; `upload.received` tells where to go on."""
     if offset + len(piece) > upload.size:
         raise InputError(f"More of {upload.name} arrived than its size. Choose the file again.")
-    if offset != upload.received:
+    if offset != upload.received or not piece:
         return
-    with upload.path.open("r+b") as file:
-        file.seek(offset)
-        file.write(piece)
-        file.flush()
-        os.fsync(file.fileno())  # the count below must never run ahead of the disk
-    Upload.objects.filter(pk=upload.pk, received=offset).update(received=offset + len(piece))
+    default_storage.save(f"{upload.key}/{offset}", ContentFile(piece))
+    unchanged = Upload.objects.filter(pk=upload.pk, received=offset)
+    unchanged.update(received=offset + len(piece), touched_at=timezone.now())
     upload.refresh_from_db()
+
+
+def assemble(upload: Upload, folder: Path) -> Path:
+    """Under its own name: readers take splits from that, and their messages quote it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / upload.name).open("wb") as file:
+        while (offset := file.tell()) < upload.size:
+            with suppress(FileNotFoundError):
+                file.writelines(files.pieces_of(f"{upload.key}/{offset}"))
+            if not offset < file.tell() <= upload.size:
+                raise FileNotFoundError(
+                    f"Part of {upload.name} is not in this worker's storage. "
+                    "Does the worker have the site's STORAGE_URL?"
+                )
+    return folder / upload.name
 
 
 def store_whole(project: Project, user: User, name: str, content: bytes) -> Upload:
@@ -70,53 +82,31 @@ def hand_over(uploads: list[Upload], job: Job) -> None:
         raise InputError("These files have been submitted already.")
 
 
-def paths(job: Job) -> list[Path]:
-    return [upload.path for upload in job.uploads.select_related("project")]
-
-
-def remove_on_commit(folder: Path) -> None:
-    transaction.on_commit(lambda: shutil.rmtree(folder, ignore_errors=True))
+@contextmanager
+def reading_uploads(attempt: Attempt) -> Iterator[list[Path]]:
+    """The job's files. Bad ones are kept only if an answer about their columns would help."""
+    scratch = attempt.job.work_folder / f"uploads-{attempt.job.attempt}"
+    try:
+        yield [assemble(upload, scratch / upload.pk.hex) for upload in attempt.job.uploads.all()]
+    except ColumnsNeeded as needed:
+        asked = ["file", "header", "preview", "fields", "required", "found"]
+        attempt.update(result={"question": {name: getattr(needed, name) for name in asked}})
+        raise
+    except InputError:
+        with attempt.commit(retryable=False):
+            discard(attempt.job.uploads.all())
+        raise
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def discard(uploads: Iterable[Upload]) -> None:
     for upload in uploads:
-        remove_on_commit(upload.path.parent)
+        files.remove_on_commit(upload.key)
         upload.delete()
 
 
-class UploadsWidget(forms.SelectMultiple):
-    """A file chooser that static/upload.js drives. The form itself carries only upload ids."""
-
-    template_name = "forms/uploads.html"
-
-    def use_required_attribute(self, initial: Any) -> bool:
-        return False  # files that were sent before a form came back with errors still count
-
-    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
-        context = super().get_context(name, value, attrs)
-        sent = [choice for _, choices, _ in context["widget"]["optgroups"] for choice in choices]
-        return context | {"sent": [choice for choice in sent if choice["selected"]]}
-
-
-class UploadsField(forms.ModelMultipleChoiceField):
-    widget = UploadsWidget
-    default_error_messages = {
-        "required": "Choose a file.",
-        "invalid_choice": "That upload is unfinished or already used. Choose the file again.",
-    }
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(Upload.objects.none(), **kwargs)
-
-    def offer(self, project: Project, user: User) -> None:
-        self.queryset = project.uploads.filter(user=user, job=None, received=F("size"))
-        self.widget.attrs |= {
-            "data-upload-to": reverse("uploads", args=[project.pk]),
-            "data-most-files": MOST_FILES,
-        }
-
-    def label_from_instance(self, obj: Any) -> str:
-        return obj.name
-
-    def clean(self, value: Any) -> Any:
-        return list(super().clean(value))
+@transaction.atomic
+def discard_abandoned() -> None:
+    stale = Upload.objects.filter(job=None, touched_at__lt=timezone.now() - KEPT_UNUSED)
+    discard(stale.select_for_update())

@@ -1,10 +1,11 @@
 from django.urls import path
 
-from evalsite.projects.views import datasets, jobs, members, projects, uploads
+from evalsite.projects.views import datasets, jobs, members, projects, status, uploads
 
 outside = [
     path("", projects.index, name="projects"),
     path("projects/new/", projects.new, name="project-new"),
+    path("workers/", status.status, name="status"),
     path("join/<str:token>/", members.accept, name="invitation"),
 ]
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import msgspec
 
 from evalsite.jobs.attempt import Attempt
-from evalsite.projects import uploads
-from evalsite.projects.importing import reading_uploads
+from evalsite.projects import files, uploads
 from evalsite.runs.models import Checkpoint
 from generators import checkpoints, hub
 
@@ -15,11 +14,18 @@ from generators import checkpoints, hub
 def local_folder(checkpoint: Checkpoint) -> Path:
     if checkpoint.hub_name:
         return hub.download(checkpoint.hub_name, checkpoint.commit)
-    return checkpoint.folder
+    return files.local_folder(checkpoint.key)
 
 
-def record_description(attempt: Attempt, checkpoint: Checkpoint) -> None:
-    checkpoint.description = msgspec.to_builtins(checkpoints.describe(local_folder(checkpoint)))
+def accept(attempt: Attempt, checkpoint: Checkpoint, folder: Path) -> None:
+    """The row names the stored files only once all are there, and the uploads stay until then."""
+    checkpoint.description = msgspec.to_builtins(checkpoints.describe(folder))
+    if not checkpoint.hub_name:
+        # A key for each attempt, so that a worker that was given up on spoils nothing.
+        for earlier in range(attempt.job.attempt):
+            files.remove(f"{checkpoint.home}/{earlier}")
+        checkpoint.key = f"{checkpoint.home}/{attempt.job.attempt}"
+        files.store_folder(folder, checkpoint.key)
     with attempt.commit():
         checkpoint.save()
         uploads.discard(attempt.job.uploads.all())
@@ -27,31 +33,18 @@ def record_description(attempt: Attempt, checkpoint: Checkpoint) -> None:
 
 def take_in_checkpoint(attempt: Attempt) -> None:
     checkpoint = attempt.job.checkpoint
+    if checkpoint.description:
+        return
     if checkpoint.hub_name:
         checkpoint.commit = checkpoint.commit or hub.resolve(checkpoint.hub_name)
         with attempt.commit():
             checkpoint.save()
         attempt.begin(f"Downloading commit {checkpoint.commit[:10]}")
-    elif not checkpoint.folder.exists():
-        attempt.begin("Unpacking and checking the files")
-        with reading_uploads(attempt):
-            unpack(attempt, checkpoint)
-    record_description(attempt, checkpoint)
-
-
-def unpack(attempt: Attempt, checkpoint: Checkpoint) -> None:
-    """The folder appears whole or not at all, and the uploads stay until it has."""
-    shutil.rmtree(checkpoint.home, ignore_errors=True)
-    scratch = checkpoint.home / f"attempt-{attempt.job.attempt}"
-    try:
-        links = []
-        for number, path in enumerate(uploads.paths(attempt.job)):
-            link = scratch / str(number) / path.name
-            link.parent.mkdir(parents=True)
-            link.hardlink_to(path)
-            links.append(link)
-        checkpoints.take_in(links, scratch / "model")
-        with attempt.commit():
-            (scratch / "model").rename(checkpoint.folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        accept(attempt, checkpoint, local_folder(checkpoint))
+        return
+    attempt.begin("Unpacking and checking the files")
+    shutil.rmtree(attempt.job.work_folder, ignore_errors=True)
+    with uploads.reading_uploads(attempt) as paths:
+        folder = attempt.job.work_folder / f"model-{attempt.job.attempt}"
+        checkpoints.take_in(paths, folder)
+    accept(attempt, checkpoint, folder)

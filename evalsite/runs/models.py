@@ -1,5 +1,4 @@
 import io
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -24,14 +23,11 @@ class Checkpoint(models.Model):
     hub_name = models.CharField(max_length=200, default="")
     commit = models.CharField(max_length=64, default="")
     description = models.JSONField(default=dict)  # a `generators.checkpoints.Checkpoint`
+    key = models.TextField(default="")  # where its files are stored, once they all are
 
     @property
-    def home(self) -> Path:
-        return self.project.folder / "checkpoints" / str(self.pk)
-
-    @property
-    def folder(self) -> Path:
-        return self.home / "model"
+    def home(self) -> str:
+        return f"{self.project.key}/checkpoints/{self.job.created_at:%Y%m%d%H%M%S%f}-{self.pk}"
 
 
 class Training(models.Model):
@@ -39,6 +35,8 @@ class Training(models.Model):
     dataset = models.ForeignKey(Dataset, models.RESTRICT, related_name="trainings")
     recipe = models.JSONField()
     base = models.ForeignKey(Checkpoint, models.RESTRICT, null=True, related_name="+")
+    # The job that holds the uploaded word vectors, which a whole grid shares.
+    vectors = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="vector_users")
     curve = models.JSONField(default=list)
 
     def __str__(self) -> str:
@@ -127,6 +125,16 @@ class Run(models.Model):
         ]
 
 
+class Chunk(models.Model):
+    """Examples of a run that still need responses, and the attempt that is working on them."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="chunks")
+    start = models.PositiveIntegerField()
+    stop = models.PositiveIntegerField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    attempt = models.PositiveIntegerField(default=0)
+
+
 class Response(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="responses", db_index=False)
     position = models.PositiveIntegerField()
@@ -181,16 +189,6 @@ class Score(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["run", "metric", "stored_options"], name="one_score")
         ]
-
-    @staticmethod
-    def pack(rows: np.ndarray) -> bytes:
-        # Most statistics are small counts, which fit an eighth of the room.
-        with np.errstate(invalid="ignore"):
-            narrow = (rows.astype(kind) for kind in (np.uint8, np.uint16))
-            rows = next((small for small in narrow if np.array_equal(small, rows)), rows)
-        file = io.BytesIO()
-        np.save(file, rows, allow_pickle=False)
-        return file.getvalue()
 
     def statistics(self, size: int) -> Statistics | str:
         if self.rows is None:

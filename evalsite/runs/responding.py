@@ -1,30 +1,21 @@
 """The jobs that fill a run with responses: from a generator, or from a file."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Sequence
 
 from evalsite.corpus import model as corpus
 from evalsite.corpus.outputs import read_outputs
+from evalsite.errors import InputError
 from evalsite.jobs.attempt import Attempt
+from evalsite.jobs.lifecycle import recruit_helper
 from evalsite.projects import uploads
 from evalsite.projects.bulk import insert_rows
-from evalsite.projects.importing import reading_uploads
-from evalsite.runs.intake import local_folder
-from evalsite.runs.models import Response, Run
-from generators.base import Generator, Setup
-from generators.registry import GENERATORS
+from evalsite.runs import chunks
+from evalsite.runs.loading import load_generator
+from evalsite.runs.models import Chunk, Response, Run
+from generators.base import Generator
 
 FIELDS = ["run_id", "position", "text", "empty", "truncated", "loss", "tokens", "vocabulary"]
-
-
-def chunks(start: int, size: int) -> Iterator[range]:
-    """Small at first, so that progress shows early; then large, so that batches pack well.
-
-    The bounds depend on position alone, so a resumed run makes the same batches.
-    """
-    while start < size:
-        end = min(size, start + min(max(start, 16), 512))
-        yield range(start, end)
-        start = end
 
 
 def store(run: Run, start: int, responses: Sequence[corpus.Response]) -> None:
@@ -32,39 +23,57 @@ def store(run: Run, start: int, responses: Sequence[corpus.Response]) -> None:
     for position, response in enumerate(responses, start):
         known = response.likelihood
         likelihood = (known.loss, known.tokens, known.vocabulary) if known else (None, None, "")
-        text = response.text
+        text = response.text.replace("\0", "\ufffd")  # PostgreSQL can't hold a NUL
         rows.append((run.pk, position, text, not text.strip(), response.truncated, *likelihood))
     insert_rows(Response, FIELDS, rows)
 
 
-def load_generator(run: Run) -> Generator:
-    def training_examples() -> list[corpus.Example]:
-        split = run.split.dataset.splits.filter(name="train").first()
-        return split.read_examples() if split else []
-
-    variant, checkpoint = run.variant, run.variant.checkpoint
-    name = checkpoint.description["generator"] if checkpoint else variant.generator
-    folder = local_folder(checkpoint) if checkpoint else None
-    return GENERATORS.load(name)(Setup(variant.settings, folder, training_examples))
+def answer(
+    attempt: Attempt, generator: Generator, examples: list[corpus.Example], chunk: Chunk
+) -> None:
+    asked = examples[chunk.start : chunk.stop]
+    responses = generator.respond(asked)
+    if len(responses) != len(asked):
+        raise ValueError(f"{len(responses)} responses came back for {len(asked)} examples")
+    with attempt.commit():
+        # Whoever deletes the chunk stores it, so it is stored once.
+        if Chunk.objects.filter(pk=chunk.pk).delete()[0]:
+            store(chunk.run, chunk.start, responses)
 
 
 def generate_responses(attempt: Attempt) -> None:
     run = attempt.job.run
     attempt.begin("Loading")
+    chunks.plan(attempt, run)
     examples = run.split.read_examples()
-    generator = load_generator(run)
-    run.shown_input = generator.shown_input(examples[0])
-    with attempt.commit(device=generator.device):
-        run.save()
-    done = run.responses.count()
-    attempt.begin(f"Responding to examples {done + 1:,} to {run.size:,} on {generator.device}")
-    attempt.update(**attempt.progress_fields(done / run.size))
-    for chunk in chunks(done, run.size):
-        responses = generator.respond(examples[chunk.start : chunk.stop])
-        if len(responses) != len(chunk):
-            raise ValueError(f"{len(responses)} responses came back for {len(chunk)} examples")
-        with attempt.commit(**attempt.progress_fields(chunk.stop / run.size)):
-            store(run, chunk.start, responses)
+    with load_generator(run.variant, run.split.dataset) as generator:
+        run.shown_input = generator.shown_input(examples[0])
+        with attempt.commit(device=generator.device):
+            run.save()
+        attempt.begin(f"Responding to {chunks.examples_left(run):,} examples on {generator.device}")
+        while left := chunks.examples_left(run):
+            attempt.progress(1 - left / run.size)
+            if generator.shareable and left > chunks.LARGEST:
+                recruit_helper(attempt.job, "help")
+            if chunk := chunks.take(attempt, run):
+                answer(attempt, generator, examples, chunk)
+            else:
+                time.sleep(0.1)  # helpers hold the rest; if one dies, its chunk comes back
+
+
+def help_generate(attempt: Attempt) -> None:
+    leader = attempt.job.leader
+    assert leader
+    run = leader.run
+    if not leader.is_open or not run.chunks.filter(job=None).exists():
+        return
+    examples = run.split.read_examples()
+    with load_generator(run.variant, run.split.dataset) as generator:
+        if generator.device != leader.device:
+            raise InputError(f"On {generator.device}, the responses could differ from the rest.")
+        attempt.update(device=generator.device)
+        while chunk := chunks.take(attempt, run):
+            answer(attempt, generator, examples, chunk)
 
 
 def read_responses(attempt: Attempt, columns: dict[str, str] | None = None) -> None:
@@ -72,8 +81,7 @@ def read_responses(attempt: Attempt, columns: dict[str, str] | None = None) -> N
     if run.responses.exists():
         return
     attempt.begin("Matching the outputs to the examples")
-    with reading_uploads(attempt):
-        [path] = uploads.paths(attempt.job)
+    with uploads.reading_uploads(attempt) as [path]:
         responses = read_outputs(path, run.split.read_examples(), columns=columns)
     with attempt.commit():
         store(run, 0, responses)

@@ -4,13 +4,15 @@ import msgspec
 from django.conf import settings
 
 from evalsite.jobs.attempt import Attempt
+from evalsite.jobs.isolation import ModelProcess
 from evalsite.jobs.lifecycle import enqueue
 from evalsite.jobs.models import Queue
-from evalsite.metrics.base import Options, Statistics
-from evalsite.metrics.measuring import Scorer
+from evalsite.metrics.base import Options
 from evalsite.metrics.registry import METRICS
+from evalsite.modelhost import report
 from evalsite.projects.models import Split
-from evalsite.runs.models import Run, Score, ScoringPlan
+from evalsite.runs import hosted
+from evalsite.runs.models import Run, ScoringPlan
 
 
 def start_scoring(run: Run) -> None:
@@ -49,17 +51,14 @@ def score_run(attempt: Attempt, metrics: list[str], stored_options: str) -> None
     options = msgspec.json.decode(stored_options, type=Options)
     # From the settings alone: it may name a folder on the server.
     options = msgspec.structs.replace(options, bleurt_model=settings.BLEURT_MODEL)
-    scorer = Scorer(run.split.read_examples(), metrics, options)
-    results = scorer.measure(run.read_responses(), progress=attempt.progress)
+    work = (run.split.read_examples(), run.read_responses(), metrics, options)
+    if attempt.job.queue == Queue.GPU:
+        with ModelProcess() as process:
+            attempt.update(device=process.call(hosted.device))
+            results = process.call(hosted.measure, *work, report, on_report=attempt.progress)
+    else:
+        results = hosted.measure(*work, attempt.progress)
     with attempt.commit():
         for name, result in results.items():
-            fields = (
-                {
-                    "rows": Score.pack(result.rows),
-                    "signature": result.signature,
-                    "note": result.note,
-                }
-                if isinstance(result, Statistics)
-                else {"rows": None, "signature": "", "note": str(result)}
-            )
+            fields = msgspec.structs.asdict(result)
             run.scores.update_or_create(metric=name, stored_options=stored_options, defaults=fields)

@@ -1,23 +1,34 @@
 """Training a checkpoint as a job."""
 
-import shutil
 from datetime import timedelta
+from pathlib import Path
 
 import msgspec
 from django.utils import timezone
 
 from evalsite.corpus import model as corpus
 from evalsite.jobs.attempt import Attempt
+from evalsite.jobs.isolation import ModelProcess
 from evalsite.jobs.lifecycle import enqueue
-from evalsite.jobs.models import Queue
-from evalsite.projects.models import Dataset, Upload
-from evalsite.runs.intake import local_folder, record_description
+from evalsite.jobs.models import Job, Queue, State
+from evalsite.modelhost import report
+from evalsite.projects import uploads
+from evalsite.projects.models import Dataset, Project, Upload
+from evalsite.runs import hosted
+from evalsite.runs.intake import accept, local_folder
 from evalsite.runs.models import Checkpoint, Training, Variant
-from evalsite.runs.variants import add_variant
+from evalsite.runs.variants import add_variant, discard_spent_vectors
 from generators import hub
 from generators.neural.architectures import ARCHITECTURES
 from generators.settings import Settings
 from generators.training.recipe import FINE_TUNE, Progress, Recipe
+
+
+def hold_vectors(project: Project, file: Upload) -> Job:
+    """A job with nothing to do but keep the file until the last model of a grid has read it."""
+    job = project.jobs.create(kind="hold", title=file.name, queue=Queue.CPU, state=State.DONE)
+    uploads.hand_over([file], job)
+    return job
 
 
 def start_training(
@@ -27,7 +38,7 @@ def start_training(
     settings: Settings,
     *,
     base: Checkpoint | None = None,
-    vectors: Upload | None = None,
+    vectors: Job | None = None,
 ) -> Variant:
     """Call in a transaction. The recipe holds names only; the job puts in the paths."""
     project = dataset.project
@@ -36,20 +47,18 @@ def start_training(
     )
     checkpoint = project.checkpoints.create(job=job)
     Training.objects.create(
-        checkpoint=checkpoint, dataset=dataset, recipe=msgspec.to_builtins(recipe), base=base
+        checkpoint=checkpoint,
+        dataset=dataset,
+        recipe=msgspec.to_builtins(recipe),
+        base=base,
+        vectors=vectors,
     )
-    if vectors:
-        # A link each, so that a grid shares the gigabytes and none depends on another.
-        link = checkpoint.home / "vectors" / vectors.name
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink(missing_ok=True)
-        link.hardlink_to(vectors.path)
     return add_variant(
         project, name, checkpoint=checkpoint, settings=settings, factors=recipe.factors
     )
 
 
-def with_paths(training: Training) -> Recipe:
+def with_paths(training: Training, work: Path) -> Recipe:
     """Names from the web are never read as paths on this machine."""
     recipe = msgspec.convert(training.recipe, Recipe)
     paths = {}
@@ -58,8 +67,8 @@ def with_paths(training: Training) -> Recipe:
         paths["base_model"] = local_folder(base) if base else hub.fetch(recipe.base_model)
     elif ARCHITECTURES[recipe.architecture].encoder == "bert":
         paths["encoder"] = hub.fetch(recipe.encoder)
-    if recipe.vectors:
-        paths["vectors"] = training.checkpoint.home / "vectors" / recipe.vectors
+    if training.vectors:
+        paths["vectors"] = uploads.assemble(training.vectors.uploads.get(), work / "vectors")
     return msgspec.structs.replace(recipe, **{key: str(path) for key, path in paths.items()})
 
 
@@ -69,10 +78,9 @@ def train_checkpoint(attempt: Attempt) -> None:
     if checkpoint.description:
         return
     attempt.begin("Preparing")
-    from generators.decoding.devices import best_device, describe_device
-    from generators.training.trainer import train
 
-    def report(point: Progress) -> None:
+    def draw(reported: object) -> None:
+        point = msgspec.convert(reported, Progress)
         earlier = [old for old in training.curve if old["step"] < point.step]
         # Through JSON, which turns the NaN of a run that diverged into null.
         training.curve = [*earlier, msgspec.json.decode(msgspec.json.encode(point))]
@@ -83,9 +91,11 @@ def train_checkpoint(attempt: Attempt) -> None:
 
     splits = training.dataset.splits.filter(name__in=["train", "dev"])
     dataset = corpus.Dataset(dialogue for split in splits for dialogue in split.read_dialogues())
-    recipe = with_paths(training)
-    attempt.update(device=describe_device(best_device()))
-    attempt.begin("Training")
-    train(dataset, recipe, checkpoint.folder, report)
-    record_description(attempt, checkpoint)
-    shutil.rmtree(checkpoint.home / "vectors", ignore_errors=True)
+    recipe, out = with_paths(training, attempt.job.work_folder), attempt.job.work_folder / "model"
+    with ModelProcess() as process:
+        attempt.update(device=process.call(hosted.device))
+        attempt.begin("Training")
+        process.call(hosted.train, dataset, recipe, out, report, on_report=draw)
+    accept(attempt, checkpoint, out)
+    with attempt.commit():
+        discard_spent_vectors(checkpoint.project)

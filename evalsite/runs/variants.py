@@ -10,8 +10,9 @@ from evalsite.jobs.lifecycle import enqueue
 from evalsite.jobs.models import Job, Queue
 from evalsite.projects import uploads
 from evalsite.projects.deleting import delete_jobs
+from evalsite.projects.files import remove_on_commit
 from evalsite.projects.models import Project, Split, Upload
-from evalsite.runs.models import OUTPUTS, Checkpoint, Run, Variant
+from evalsite.runs.models import OUTPUTS, Checkpoint, Run, Training, Variant
 from evalsite.runs.scoring import start_scoring
 from generators.registry import GENERATORS
 from generators.settings import Settings
@@ -114,5 +115,11 @@ def delete_variant(variant: Variant) -> None:
     checkpoint = variant.checkpoint
     variant.delete()
     if checkpoint and not checkpoint.variants.exists():
-        uploads.remove_on_commit(checkpoint.home)
+        remove_on_commit(checkpoint.home)
         delete_jobs(Job.objects.filter(checkpoint=checkpoint))
+        discard_spent_vectors(variant.project)
+
+
+def discard_spent_vectors(project: Project) -> None:
+    unfinished = Training.objects.filter(checkpoint__key="").exclude(vectors=None)
+    delete_jobs(project.jobs.filter(kind="hold").exclude(pk__in=unfinished.values("vectors")))

@@ -5,7 +5,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from evalsite.jobs import child, lifecycle
+from evalsite.errors import in_plain_words
+from evalsite.jobs import lifecycle
 from evalsite.jobs.attempt import Attempt, Superseded
 from evalsite.jobs.models import Job
 
@@ -109,4 +110,4 @@ def test_a_follower_waits_even_through_a_failure(job, project):
     [(MemoryError(), "out of memory"), (OSError(28, "No space"), "disk is full")],
 )
 def test_a_failure_is_told_in_plain_words(error, words):
-    assert words in child.in_plain_words(error)
+    assert words in in_plain_words(error)

@@ -6,6 +6,7 @@ from evalsite.corpus.datasets import read_dataset
 from evalsite.corpus.model import Dataset
 from evalsite.demo.dialogues import synthetic_dialogues
 from evalsite.projects import importing
+from evalsite.projects.files import names_under
 from evalsite.projects.models import StoredDialogue
 from tests.support.project import add_dataset, json_lines, upload, work_off_jobs
 
@@ -53,7 +54,7 @@ def test_a_failed_import_names_the_line_and_leaves_nothing(
     assert "data.jsonl, line 3001" in editor.get(dataset.get_absolute_url()).text
     assert not StoredDialogue.objects.exists()
     assert not project.splits().exists()
-    assert not [path for path in project.folder.rglob("*") if path.is_file()]
+    assert not list(names_under(project.key))
 
 
 def test_unknown_columns_are_asked_about_with_a_preview(project, editor):

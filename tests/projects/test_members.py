@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.test import Client
 from django.utils import timezone
 
+from evalsite.projects.files import names_under
 from evalsite.projects.models import Project, Role
 from evalsite.runs.variants import run_baseline
 from tests.support.project import upload, work_off_jobs
@@ -47,12 +48,12 @@ def test_deleting_a_project_asks_first_and_takes_its_files(
 ):
     run_baseline(split, "echo")
     work_off_jobs()
-    file = upload(project, "left.txt", "text").path
+    upload(project, "left.txt", "text")
     owner, address = browse_as("owner"), f"/projects/{project.pk}/delete/"
 
-    assert "can&#x27;t be undone" in owner.get(address).text.replace("'", "&#x27;")
-    assert file.exists()
+    assert "studies and ratings go with it" in owner.get(address).text
+    assert list(names_under(project.key))
     with django_capture_on_commit_callbacks(execute=True):
         owner.post(address)
     assert not Project.objects.exists()
-    assert not file.exists()
+    assert not list(names_under(project.key))

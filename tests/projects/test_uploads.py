@@ -1,4 +1,12 @@
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
+
+from evalsite.projects.files import names_under
+from evalsite.projects.importing import start_import
+from evalsite.projects.uploads import assemble, discard_abandoned
+from tests.support.project import upload
 
 
 @pytest.fixture
@@ -14,12 +22,12 @@ def put(client, upload, offset, piece):
     return client.put(upload["url"], piece, headers={"Upload-Offset": str(offset)})
 
 
-def test_a_file_chosen_again_goes_on_where_it_stopped(project, editor, start):
+def test_a_file_chosen_again_goes_on_where_it_stopped(project, editor, start, tmp_path):
     put(editor, start(), 0, b"abc")
     resumed = start()
     assert resumed["received"] == 3
     put(editor, resumed, 3, b"def")
-    assert project.uploads.get().path.read_bytes() == b"abcdef"
+    assert assemble(project.uploads.get(), tmp_path).read_bytes() == b"abcdef"
 
 
 def test_another_file_of_the_same_name_and_size_starts_afresh(editor, start):
@@ -27,12 +35,12 @@ def test_another_file_of_the_same_name_and_size_starts_afresh(editor, start):
     assert start(fingerprint="b")["received"] == 0
 
 
-def test_a_piece_sent_twice_or_too_early_changes_nothing(project, editor, start):
+def test_a_piece_sent_twice_or_too_early_changes_nothing(project, editor, start, tmp_path):
     upload = start()
     put(editor, upload, 0, b"ab")
     assert put(editor, upload, 0, b"XX").json()["received"] == 2
     assert put(editor, upload, 4, b"XX").json()["received"] == 2
-    assert project.uploads.get().path.read_bytes() == b"ab"
+    assert assemble(project.uploads.get(), tmp_path).read_bytes() == b"ab"
 
 
 def test_more_than_was_announced_is_refused(editor, start):
@@ -57,3 +65,14 @@ def test_an_unfinished_upload_cannot_be_imported(project, editor, start):
     page = editor.post(f"/projects/{project.pk}/datasets/new/", {"files": start()["id"]})
     assert "unfinished" in page.text
     assert not project.datasets.exists()
+
+
+def test_only_abandoned_uploads_are_cleaned_away(project, django_capture_on_commit_callbacks):
+    left, taken = upload(project, "left.txt", "a"), upload(project, "taken.txt", "b")
+    start_import(project, "Taken", [taken])
+    project.uploads.update(touched_at=timezone.now() - timedelta(days=4))
+    upload(project, "new.txt", "c")
+    with django_capture_on_commit_callbacks(execute=True):
+        discard_abandoned()
+    assert [kept.name for kept in project.uploads.all()] == ["new.txt", "taken.txt"]
+    assert not list(names_under(left.key))

@@ -5,6 +5,7 @@ import sacrebleu
 
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
+from evalsite.runs.chunks import bounds
 from evalsite.runs.models import Run
 from evalsite.runs.variants import run_baseline
 from tests.support.project import add_dataset, add_outputs, work_off_jobs
@@ -56,13 +57,15 @@ def test_an_unfinished_run_is_not_ranked_and_resumes_where_it_stopped(split, edi
     work_off_jobs()
     whole = run.read_responses()
     run.responses.filter(position__gte=64).delete()
+    for start, stop in list(bounds(run.size))[3:]:
+        run.chunks.create(start=start, stop=stop)
     Job.objects.filter(pk=run.job_id).update(state="cancelled")
     assert list(scores(editor, split)) == ["template"]
 
     lifecycle.retry(run.job)
     work_off_jobs()
     assert run.read_responses() == whole
-    assert run.job.log.filter(text__contains="examples 65 to").exists()
+    assert run.job.log.filter(text__contains=f"to {run.size - 64} examples").exists()
 
 
 def test_changing_the_options_scores_every_run_again(lines, editor):

@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 
+from evalsite.datafolder import data_folder
 from evalsite.runs.forms.settings import as_initial
 from generators.settings import Settings
 from tests.support.project import upload, work_off_jobs
@@ -84,7 +85,7 @@ def test_a_trained_checkpoint_gives_the_same_responses_where_it_is_uploaded(proj
 
     archive = editor.get(trained.get_absolute_url() + "export/").getvalue()
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
-        assert not any(str(project.folder).encode() in files.read(n) for n in files.namelist())
+        assert not any(str(data_folder()).encode() in files.read(n) for n in files.namelist())
     add(
         editor,
         project,

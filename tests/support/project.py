@@ -16,7 +16,8 @@ def project(db, settings, django_user_model):
         project.memberships.create(user=user, role=role)
     django_user_model.objects.create_user("outsider")
     yield project
-    shutil.rmtree(settings.DATA_FOLDER / "projects", ignore_errors=True)
+    for folder in ["files", "work"]:
+        shutil.rmtree(settings.DATA_FOLDER / folder, ignore_errors=True)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from evalsite.accounts.forms import ask_for_email, save_email
 from evalsite.projects.access import MemberRequest, for_owners, for_viewers
 from evalsite.projects.forms import RoleForm
 from evalsite.projects.models import INVITATION_LIFE, Invitation, Membership, Role
@@ -74,6 +75,7 @@ def accept(request: HttpRequest, token: str) -> HttpResponse:
     invitation = get_object_or_404(open_invitations(), token=token)
     user = request.user if isinstance(request.user, User) else None
     form: UserCreationForm[User] = UserCreationForm(request.POST or None, label_suffix="")
+    ask_for_email(form)
     if user and user.memberships.filter(project=invitation.project).exists():
         messages.info(request, "You are a member already, so the invitation is still unused.")
     elif request.method == "POST" and (user or form.is_valid()):
@@ -81,7 +83,7 @@ def accept(request: HttpRequest, token: str) -> HttpResponse:
             used, _ = open_invitations().filter(token=token).delete()
             if not used:
                 raise Http404
-            user = user or form.save()
+            user = user or save_email(form, form.save())
             Membership.objects.create(project=invitation.project, user=user, role=invitation.role)
         login(request, user, "django.contrib.auth.backends.ModelBackend")
     else:

@@ -5,9 +5,9 @@ from django.urls import reverse
 
 from evalsite.projects.access import MemberRequest, for_owners
 from evalsite.projects.deleting import confirm_delete
+from evalsite.projects.files import remove_on_commit
 from evalsite.projects.forms import ProjectForm
 from evalsite.projects.models import Role
-from evalsite.projects.uploads import remove_on_commit
 
 
 def index(request: MemberRequest) -> HttpResponse:
@@ -38,7 +38,7 @@ def delete(request: MemberRequest) -> HttpResponse:
     project = request.project
 
     def delete_all() -> None:
-        remove_on_commit(project.folder)
+        remove_on_commit(project.key)
         project.delete()
 
     loses = "All its datasets, checkpoints, runs, studies and ratings go with it."

@@ -10,13 +10,13 @@ from django.urls import reverse
 from msgspec import structs
 
 from evalsite.errors import InputError
-from evalsite.projects import uploads
 from evalsite.projects.forms import InProjectForm
 from evalsite.projects.models import Dataset, Project
+from evalsite.projects.upload_field import UploadsField
 from evalsite.runs.forms.settings import SETTINGS_GROUPS, SettingsForm
 from evalsite.runs.forms.variants import HubNameField, limit_field
 from evalsite.runs.models import Variant
-from evalsite.runs.training import start_training
+from evalsite.runs.training import hold_vectors, start_training
 from evalsite.runs.variants import start_run
 from generators.neural.architectures import ARCHITECTURES
 from generators.training.recipe import DEFAULT_ENCODER, FINE_TUNE, PRESETS, SMALL_ENCODER, Recipe
@@ -79,7 +79,7 @@ class TrainingForm(InProjectForm, SettingsForm):
     encoder = HubNameField(
         initial=DEFAULT_ENCODER, label="BERT encoder", help_text=f"On a CPU, try {SMALL_ENCODER}."
     )
-    vectors = uploads.UploadsField(
+    vectors = UploadsField(
         required=False, label="Word vectors", help_text="A fastText .vec file, for the LSTM models."
     )
     width = forms.IntegerField(required=False)
@@ -120,6 +120,8 @@ class TrainingForm(InProjectForm, SettingsForm):
         if len(data["vectors"]) > 1:
             raise InputError("Give one file of word vectors.")
         test = data["dataset"].splits.filter(name="test", examples__gt=0).first()
+        used = any(recipe.vectors for (recipe, _), _ in grid)
+        vectors = hold_vectors(self.project, data["vectors"][0]) if used else None
         for (recipe, base), seed in grid:
             variant = start_training(
                 data["dataset"],
@@ -127,10 +129,9 @@ class TrainingForm(InProjectForm, SettingsForm):
                 structs.replace(recipe, seed=seed),
                 self.settings(),
                 base=base.checkpoint if base else None,
-                vectors=data["vectors"][0] if recipe.vectors else None,
+                vectors=vectors if recipe.vectors else None,
             )
             if test and data["run_on_test"]:
                 start_run(variant, test, data["limit"])
-        uploads.discard(data["vectors"])
         many = reverse("variants", args=[self.project.pk])
         return variant.get_absolute_url() if len(grid) == 1 else many

@@ -11,7 +11,7 @@ from evalsite.corpus.outputs import system_name
 from evalsite.errors import InputError
 from evalsite.projects.forms import InProjectForm, SplitField
 from evalsite.projects.models import Project
-from evalsite.projects.uploads import UploadsField
+from evalsite.projects.upload_field import UploadsField
 from evalsite.runs import variants
 from evalsite.runs.forms.settings import SETTINGS_GROUPS, SettingsForm
 from evalsite.runs.models import OUTPUTS, Checkpoint, Run, Variant
@@ -128,7 +128,7 @@ class OutputsForm(InProjectForm):
         if name and len(files) > 1:
             raise InputError("A name fits one file only. Leave it empty to use the files' names.")
         split = self.cleaned_data["split"]
-        runs = [variants.add_outputs(split, name or system_name(f.path), f) for f in files]
+        runs = [variants.add_outputs(split, name or system_name(Path(f.name)), f) for f in files]
         return page_of_runs(self.project, runs)
 
 

@@ -1,3 +1,4 @@
+from django.core.files.storage import default_storage
 from django.db.models import Count
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -7,6 +8,7 @@ from django.views.decorators.http import require_POST
 from zipstream import ZipStream
 
 from evalsite.errors import InputError
+from evalsite.projects import files
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.deleting import confirm_delete
 from evalsite.projects.pages import download, form_page
@@ -111,7 +113,10 @@ def export(request: MemberRequest, variant_id: int) -> StreamingHttpResponse:
     if not checkpoint or checkpoint.hub_name or not checkpoint.job.is_done:
         raise Http404
     archive = ZipStream()
-    archive.add_path(checkpoint.folder, slugify(variant.name) or "checkpoint")
+    for name in files.names_under(checkpoint.key):
+        inside = f"{slugify(variant.name) or 'checkpoint'}/{name}"
+        stored = f"{checkpoint.key}/{name}"
+        archive.add(files.pieces_of(stored), inside, size=default_storage.size(stored))
     return download(archive, variant.name, "zip", "application/zip")
 
 

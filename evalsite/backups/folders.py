@@ -1,0 +1,103 @@
+"""Making and restoring a backup folder."""
+
+import json
+import os
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files import File
+from django.core.management import call_command
+from django.utils import timezone
+
+from evalsite.backups import databases
+from evalsite.backups.databases import COPY
+from evalsite.errors import InputError
+from evalsite.jobs.models import Job, State, Worker
+from evalsite.projects import files
+from evalsite.projects.models import Project, Upload
+from evalsite.runs.models import Checkpoint
+
+FORMAT = 1
+DATABASE, MANIFEST, KEY = "database.sqlite3", "backup.json", "secret-key"
+TRIES = 5
+
+
+def keys_in(database: Path) -> list[str]:
+    with databases.opened(database):
+        uploads = Upload.objects.using(COPY).filter(received__gt=0)
+        checkpoints = Checkpoint.objects.using(COPY).exclude(key="")
+        return [upload.key for upload in uploads] + [one.key for one in checkpoints]
+
+
+def back_up(folder: Path) -> None:
+    if folder.exists():
+        raise InputError(f"{folder} exists already. Name a new folder.")
+    if databases.pending_migrations():
+        raise InputError("This site has not been upgraded yet. Start `evalsite up` once first.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # Renamed at the end, so that a folder with the backup's name is always whole.
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".unfinished-") as scratch:
+        draft = Path(scratch, "backup")
+        draft.mkdir(mode=0o700)
+        copy_site(draft)
+        (draft / KEY).write_text(settings.SECRET_KEY)
+        about = {"format": FORMAT, "evalsite": version("evalsite"), "at": str(timezone.now())}
+        (draft / MANIFEST).write_text(json.dumps(about))
+        os.sync()
+        draft.rename(folder)
+
+
+def copy_site(draft: Path) -> None:
+    """A running job may use up a file that the snapshot names. Then a newer snapshot is taken."""
+    copied: set[str] = set()
+    for tries_left in reversed(range(TRIES)):
+        (draft / DATABASE).unlink(missing_ok=True)
+        databases.snapshot(draft / DATABASE)
+        try:
+            for key in keys_in(draft / DATABASE):
+                if key not in copied:
+                    copy_whole(key, draft / "files" / key)
+                if "/checkpoints/" in key:  # an upload may still grow
+                    copied.add(key)
+        except FileNotFoundError:
+            if not tries_left:
+                raise
+        else:
+            return
+
+
+def copy_whole(key: str, folder: Path) -> None:
+    files.copy_out(key, folder)
+    if not next(files.names_under(key), None):
+        raise FileNotFoundError(f"{key} was deleted while it was being copied")
+
+
+def restore(folder: Path) -> None:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is not a backup: it has no {MANIFEST}.")
+    if json.loads((folder / MANIFEST).read_bytes())["format"] > FORMAT:
+        raise InputError("This backup was made by a later release of Evalsite. Upgrade first.")
+    databases.migrate_safely()
+    if Project.objects.exists() or Worker.alive().exists():
+        raise InputError(
+            "This site has projects or is running, and restoring would replace all it holds. "
+            "Restore into a new --data folder or an empty database."
+        )
+    with tempfile.TemporaryDirectory(dir=settings.DATA_FOLDER) as scratch:
+        database = Path(shutil.copyfile(folder / DATABASE, Path(scratch, DATABASE)))
+        with databases.opened(database):
+            databases.pending_migrations(COPY)
+            call_command("migrate", database=COPY, verbosity=0)
+            Worker.objects.using(COPY).all().delete()
+            Job.objects.using(COPY).filter(state=State.RUNNING).update(state=State.QUEUED)
+        for key in keys_in(database):
+            if not (folder / "files" / key).is_dir():
+                raise InputError(f"The backup lacks files/{key}. Nothing was restored.")
+            files.store_folder(folder / "files" / key, key, File)
+        with databases.opened(database):
+            databases.copy_rows(COPY, "default")
+    if not os.environ.get("SECRET_KEY"):
+        (settings.DATA_FOLDER / KEY).write_text((folder / KEY).read_text())

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import click
+
+from evalsite.cli.site import data_option, open_site
+
+
+@click.command("backup")
+@click.argument("folder", type=click.Path(path_type=Path))
+@data_option
+def command(folder: Path, data: Path | None) -> None:
+    """Copy a site, running or not, into the new FOLDER."""
+    open_site(data, must_exist=True)
+    from evalsite.backups.folders import back_up
+
+    back_up(folder)
+    click.echo(f"Backed up to {folder}. It holds the site's secrets: keep it private.", err=True)

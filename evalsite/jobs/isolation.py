@@ -1,0 +1,105 @@
+"""A process for a model: with limits on time and memory, and none of the site's secrets."""
+
+import os
+import pickle
+import re
+import select
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from subprocess import PIPE
+from typing import Any, Self, TypeVar, get_type_hints
+
+import msgspec
+import psutil
+from django.conf import settings
+
+from evalsite.errors import InputError
+from evalsite.processes import cause_of_death, start_child
+
+T = TypeVar("T")
+
+# A list of what may pass, because nobody can list every secret in an environment.
+PASSED_ON = re.compile(
+    r"PATH|HOME|LANG|TMPDIR|LD_LIBRARY_PATH|VIRTUAL_ENV|PYTHON\w+|REQUESTS_CA_BUNDLE"
+    r"|(HTTPS?|NO)_PROXY|(LC|XDG|SSL|CUDA|CUBLAS|NVIDIA|OMP|MKL|OPENBLAS|TORCH|PYTORCH)_\w+"
+    r"|HF_(HOME|ENDPOINT|HUB_\w+)",
+    re.IGNORECASE,
+)
+
+
+class ModelCrashed(Exception):
+    """The process died. Another try may succeed."""
+
+
+def model_environment() -> dict[str, str]:
+    passed = {name: value for name, value in os.environ.items() if PASSED_ON.fullmatch(name)}
+    return passed | {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+
+
+class ModelProcess:
+    def __init__(self) -> None:
+        self.child = start_child("evalsite.modelhost", stdout=PIPE, env=model_environment())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self.child:
+            self.child.kill()
+
+    def call(
+        self,
+        function: Callable[..., T],
+        *arguments: object,
+        on_report: Callable[[Any], None] = lambda _: None,
+    ) -> T:
+        """Run a module-level function there. Its result is checked against its annotation."""
+        assert self.child.stdin
+        call = pickle.dumps((function, arguments))
+        unsent = memoryview(len(call).to_bytes(8) + call)
+        with suppress(BrokenPipeError):  # reading says why
+            while unsent:
+                unsent = unsent[self.child.stdin.write(unsent) :]
+        while True:
+            deadline = time.monotonic() + settings.MODEL_SILENCE.total_seconds()
+            size = int.from_bytes(self._read(8, deadline))
+            kind, value = msgspec.msgpack.decode(self._read(size, deadline))
+            if kind == "result":
+                return msgspec.convert(value, get_type_hints(function)["return"])
+            if kind == "error":
+                raise InputError(value)
+            on_report(value)
+
+    def _read(self, size: int, deadline: float) -> bytearray:
+        assert self.child.stdout
+        data = bytearray()
+        while len(data) < size:
+            self._check_limits(deadline)
+            if select.select([self.child.stdout], [], [], 0.1)[0]:
+                piece = self.child.stdout.read(min(size - len(data), 2**20))
+                if not piece:
+                    raise ModelCrashed(f"The model's process {cause_of_death(self.child.wait())}.")
+                data += piece
+        return data
+
+    def _check_limits(self, deadline: float) -> None:
+        # Watched rather than set with setrlimit: CUDA reserves far more than it ever touches.
+        memory = psutil.Process(self.child.pid).memory_info()
+        limit = settings.MODEL_MEMORY or int(0.8 * psutil.virtual_memory().total)
+        # Mapped weights are shared pages, which the system can drop when it needs to.
+        if memory.rss - getattr(memory, "shared", 0) > limit:
+            reason = f"took more than its {limit / 2**30:.1f} GB of memory"
+            setting = "EVALSITE_MODEL_MEMORY_GB"
+        elif time.monotonic() > deadline:
+            reason = f"made no progress in {settings.MODEL_SILENCE.total_seconds() / 60:g} minutes"
+            setting = "EVALSITE_MODEL_MINUTES"
+        else:
+            return
+        self.child.kill()
+        raise InputError(
+            f"The model {reason}. Try a smaller one, or raise {setting} on the worker."
+        )

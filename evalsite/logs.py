@@ -1,0 +1,11 @@
+"""Links that let somebody in stay out of the logs."""
+
+import logging
+import re
+
+CREDENTIAL = re.compile(r"(/rate/|/join/|/published/|[?&]token=)[^\s'\"]+")
+
+
+class Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return CREDENTIAL.sub(r"\1[hidden]", super().format(record))

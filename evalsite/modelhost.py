@@ -1,0 +1,62 @@
+"""The inside of a model process: `python -m evalsite.modelhost`. No Django, and no secrets.
+
+Calls arrive pickled, from the trusted parent. Answers leave as plain data, so that a model
+gone wrong can't run anything there.
+"""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+from functools import cache
+from typing import Any, BinaryIO
+
+import msgspec
+
+from evalsite.errors import in_plain_words
+
+
+@cache
+def _answers() -> BinaryIO:
+    """Libraries print, so the pipe moves aside and standard output joins standard error."""
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return pipe
+
+
+def _send(kind: str, value: object) -> None:
+    message = msgspec.msgpack.encode((kind, value))
+    _answers().write(len(message).to_bytes(8) + message)
+    _answers().flush()
+
+
+def report(value: object) -> None:
+    """A callback to pass in a call. Its values reach that call's `on_report`."""
+    _send("report", value)
+
+
+def _receive(calls: "queue.Queue[bytes]") -> None:
+    while size := int.from_bytes(sys.stdin.buffer.read(8)):
+        calls.put(sys.stdin.buffer.read(size))
+    os._exit(0)  # the parent has ended, or has no more use for the model
+
+
+def serve() -> None:
+    _answers()
+    calls: queue.Queue[bytes] = queue.Queue()
+    threading.Thread(target=_receive, args=[calls], daemon=True).start()
+    while True:
+        try:
+            function, arguments = pickle.loads(calls.get())
+            result: Any = function(*arguments)
+        except Exception as error:
+            _send("error", in_plain_words(error))
+        else:
+            _send("result", result)
+
+
+if __name__ == "__main__":
+    from evalsite import modelhost  # the module that pickled references to `report` name
+
+    modelhost.serve()

@@ -1,0 +1,29 @@
+"""From a stored variant to a generator."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from evalsite.corpus.model import Example
+from evalsite.projects.models import Dataset
+from evalsite.runs.intake import local_folder
+from evalsite.runs.isolated import IsolatedGenerator
+from evalsite.runs.models import Variant
+from generators.base import Generator, Setup
+from generators.registry import GENERATORS
+
+
+@contextmanager
+def load_generator(
+    variant: Variant, dataset: Dataset | None, likelihoods: bool = True
+) -> Iterator[Generator]:
+    def training_examples() -> list[Example]:
+        split = dataset.splits.filter(name="train").first() if dataset else None
+        return split.read_examples() if split else []
+
+    if checkpoint := variant.checkpoint:
+        setup = Setup(variant.settings, local_folder(checkpoint), likelihoods=likelihoods)
+        with closing(IsolatedGenerator(checkpoint.description["generator"], setup)) as generator:
+            yield generator
+    else:
+        setup = Setup(variant.settings, None, training_examples, likelihoods)
+        yield GENERATORS.load(variant.generator)(setup)
