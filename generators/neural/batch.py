@@ -73,7 +73,7 @@ def _by_length(segments: list[Segment]) -> list[list[Segment]]:
     groups = [[segments[0]]]
     for i, segment in enumerate(segments[1:], 1):
         longest, length = len(groups[-1][0].pieces), len(segment.pieces)
-        if length < 0.7 * longest and (longest - length) * (len(segments) - i) > PASS_COST:
+        if length < 0.8 * longest and (longest - length) * (len(segments) - i) > PASS_COST:
             groups.append([])
         groups[-1].append(segment)
     return groups

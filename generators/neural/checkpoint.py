@@ -94,6 +94,8 @@ def _read_tokenizer(folder: Path) -> Tokenizer:
 def _empty_bert(folder: Path) -> "PreTrainedModel":
     from transformers import AutoConfig, AutoModel
 
+    from generators.huggingface.loading import is_encoder_family
+
     description = read_json(folder, ENCODER_CONFIG)
     try:
         fields: dict[str, Any] = msgspec.json.decode(description, type=dict)
@@ -106,6 +108,8 @@ def _empty_bert(folder: Path) -> "PreTrainedModel":
             if key.endswith(counted) and isinstance(value, int) and value > most:
                 raise ValueError(f"{key} is over {most}")
         config = AutoConfig.for_model(fields.pop("model_type"), **fields)
+        if config.is_encoder_decoder or config.sub_configs or not is_encoder_family(config):
+            raise ValueError(f"{config.model_type} is not an encoder like BERT")
         return AutoModel.from_config(config, trust_remote_code=False, dtype=torch.float32)
     except Exception as error:  # each model checks its settings in a way of its own
         reason = str(error)[:200]

@@ -75,6 +75,10 @@ class BuiltIn(Learner[Item]):
         if bert and tuning.spare_encoder:
             # Words that training never saw then keep their places among those that it did.
             bert.get_input_embeddings().requires_grad_(False)
+            # Hidden inputs are noise enough, and on a CPU dropout is a large part of BERT's time.
+            for module in bert.modules():
+                if isinstance(module, torch.nn.Dropout):
+                    module.p = 0.0
 
     def prepare(self, example: Example, reference: str) -> Item:
         source = self.reader.read(example)

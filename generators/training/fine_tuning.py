@@ -1,4 +1,4 @@
-"""Teaches a Hugging Face causal or encoder-decoder model, on the prompts that it will be run with."""
+"""Teaches a Hugging Face causal or encoder-decoder model, on the prompts that it runs with."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -13,7 +13,11 @@ from generators.neural.checkpoint import plain_tokenizer
 
 
 def locate(name: str) -> Path:
-    return Path(name) if Path(name).is_dir() else hub.fetch(name)
+    if Path(name).is_dir():
+        return Path(name)
+    if Path(name).is_absolute() or name.startswith("."):
+        raise InputError(f"There is no folder at {name}.")
+    return hub.fetch(name)
 
 
 def load_encoder(name: str) -> tuple[Any, Tokenizer]:

@@ -40,23 +40,28 @@ class Workspace:
         self.fingerprint = fingerprint
         self.scratch = out / ".resume"
         self.state = self.scratch / "state.safetensors"
+        self._draft = self.scratch / "checkpoint"
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
         ours = self.scratch.exists() or (self.out / OUTCOME).exists()
         if self.out.exists() and not ours and (self.out.is_file() or any(self.out.iterdir())):
             raise InputError(f"{self.out} already holds something. Choose a new or empty folder.")
+        made = not self.out.exists()
         self.scratch.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.scratch / "lock").acquire(timeout=LOCK_WAIT_SECONDS)
         except Timeout as error:
             raise InputError(f"Another process is training into {self.out}.") from error
-        try:
-            with lock:
+        with lock:
+            try:
                 yield
-        finally:
-            if (self.out / OUTCOME).exists():
-                shutil.rmtree(self.scratch, ignore_errors=True)
+            finally:
+                resumable = self.state.exists() or self._draft.exists()
+                if (self.out / OUTCOME).exists() or not resumable:
+                    shutil.rmtree(self.scratch, ignore_errors=True)
+                if made and not any(self.out.iterdir()):
+                    self.out.rmdir()
 
     def outcome(self) -> Outcome | None:
         if not (self.out / OUTCOME).exists():
@@ -84,10 +89,9 @@ class Workspace:
         _publish(draft, self.state)
 
     def draft_folder(self) -> Path:
-        folder = self.scratch / "checkpoint"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        return folder
+        shutil.rmtree(self._draft, ignore_errors=True)
+        self._draft.mkdir()
+        return self._draft
 
     def finish(self, draft: Path, outcome: Outcome) -> None:
         """The outcome goes last: where it exists, the checkpoint is whole."""
