@@ -1,7 +1,8 @@
 """`evalsite up`: the web server, with its workers beside it."""
 
+import resource
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 import waitress
@@ -25,7 +26,17 @@ def listen(host: str, port: int) -> socket.socket:
         ) from error
 
 
-def serve(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) -> None:
+def connection_limit() -> int:
+    """Each annotator's browser keeps a connection open, and the usual 1,024 files are too few."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    files = max(soft, 10_000 if hard == resource.RLIM_INFINITY else min(hard, 10_000))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+    return min(files, 10_000) // 2
+
+
+def serve(
+    host: str, port: int, *, demo: bool, queues: Sequence[str], announce: Callable[[str], None]
+) -> None:
     listener = listen(host, port)
     if copy := migrate_safely():
         announce(f"The database was upgraded. A copy from before that is in {copy}.")
@@ -34,13 +45,14 @@ def serve(host: str, port: int, *, demo: bool, announce: Callable[[str], None]) 
         application,
         sockets=[listener],
         threads=8,
-        connection_limit=500,
+        connection_limit=connection_limit(),
+        asyncore_use_poll=True,
         # waitress stores a whole body before Django checks who sent it, so uploads come in pieces.
         max_request_body_size=2 * settings.UPLOAD_PIECE,
         url_scheme=urlsplit(site_address()).scheme,
     )
     user = first_user()
-    with workers(Queue.values):
+    with workers(queues or Queue.values):
         if demo:
             add_demo_once(user)
         announce(

@@ -14,6 +14,13 @@ data_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help=f"The site's data folder.  [default: ${datafolder.VARIABLE}, or evalsite-data]",
 )
+queue_option = click.option(
+    "--queue",
+    "queues",
+    type=click.Choice(["cpu", "gpu"]),
+    multiple=True,
+    help="Serve only this queue.  [default: both]",
+)
 
 
 def open_site(data: Path | None, *, must_exist: bool = False) -> None:

@@ -49,7 +49,9 @@ def add_variant(
 def add_checkpoint(
     project: Project, name: str, *, files: list[Upload] | None = None, hub_name: str = ""
 ) -> Checkpoint:
-    job = enqueue(project.pk, "checkpoint", f"{'Download' if hub_name else 'Unpack'} {name}")
+    # A download is long, and is best made where the model will run.
+    title, queue = (f"Download {name}", Queue.GPU) if hub_name else (f"Unpack {name}", Queue.CPU)
+    job = enqueue(project.pk, "checkpoint", title, queue=queue)
     uploads.hand_over(files or [], job)
     return project.checkpoints.create(job=job, hub_name=hub_name)
 

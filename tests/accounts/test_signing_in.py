@@ -1,7 +1,11 @@
+import logging
+
 import pytest
+from django.contrib.auth.models import User
 from django.test import Client
 
 from evalsite.accounts.links import first_user, sign_in_link
+from tests.support.site import wait_for
 
 PASSWORD = "a long and odd phrase"
 
@@ -54,3 +58,54 @@ def test_ten_wrong_passwords_pause_passwords_but_not_links(link, client):
     rescued = Client()
     rescued.get(sign_in_link(first_user()))
     assert signed_in(rescued)
+
+
+def test_an_administrator_lets_a_forgetful_member_set_a_new_password(project, browse_as):
+    User.objects.filter(username="owner").update(is_superuser=True)
+    member = User.objects.get(username="viewer")
+    member.set_password("forgotten")
+    member.save()
+    asked = {"user": "viewer", "do": "link"}
+    assert browse_as("editor").post("/users/", asked).status_code == 403
+
+    client = Client()
+    client.get(browse_as("owner").post("/users/", asked).context["path"])
+    client.post("/password/", {"new_password1": PASSWORD, "new_password2": PASSWORD})
+    assert User.objects.get(username="viewer").check_password(PASSWORD)
+
+
+def test_changing_a_password_takes_the_old_one(project, browse_as):
+    member = User.objects.get(username="viewer")
+    member.set_password("the old one")
+    member.save()
+    page = browse_as("viewer").post(
+        "/password/", {"new_password1": PASSWORD, "new_password2": PASSWORD}
+    )
+    assert list(page.context["form"].errors) == ["old_password"]
+
+
+def test_a_blocked_user_is_signed_out(project, browse_as):
+    User.objects.filter(username="owner").update(is_superuser=True)
+    viewer = browse_as("viewer")
+    browse_as("owner").post("/users/", {"user": "viewer", "do": "block"})
+    assert not signed_in(viewer)
+
+
+def test_a_link_comes_by_mail_but_not_again_at_once(link, settings, client, mailoutbox):
+    settings.SENDS_MAIL = True
+    User.objects.update(email="admin@example.org")
+    for _ in range(3):
+        client.post("/password/forgotten/", {"email": "Admin@example.org"})
+    client.get(wait_for(lambda: mailoutbox)[0].body.split()[-1])
+    assert signed_in(client)
+    assert len(mailoutbox) == 1
+
+
+@pytest.mark.parametrize(
+    "path", ["/rate/s3cret/2/", "/join/s3cret/", "/sign-in/link/?token=s3cret"]
+)
+def test_links_stay_out_of_the_logs(path):
+    [handler] = [h for h in logging.getLogger().handlers if h.name == "stderr"]
+    line = handler.format(logging.makeLogRecord({"msg": "Failed: %s", "args": (path,)}))
+    assert "Failed: /" in line
+    assert "s3cret" not in line

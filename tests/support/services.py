@@ -1,0 +1,136 @@
+"""Real PostgreSQL, Redis and S3-style servers on loopback, each in a scratch folder."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import SkipTest
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def program(name):
+    # Debian keeps PostgreSQL's server programs off the PATH.
+    elsewhere = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    found = shutil.which(name) or next(reversed(elsewhere), None)
+    if found is None:
+        raise SkipTest(f"{name} is not installed")
+    return str(found)
+
+
+class Service:
+    user = None
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, parent=None):
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="evalsite-service-", dir=parent))
+
+    def start(self):
+        self.process = subprocess.Popen(
+            self.command(),
+            user=self.user,
+            cwd=self.folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        deadline = time.monotonic() + 120
+        while not self.answers():
+            assert self.process.poll() is None, f"{type(self).__name__} ended at its start"
+            assert time.monotonic() < deadline, f"{type(self).__name__} did not start"
+            time.sleep(0.05)
+
+    def answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def kill(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.folder)
+
+
+class Postgres(Service):
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    stop_signal = signal.SIGQUIT  # no checkpoint is written, so the next start is a crash recovery
+
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self.url = f"postgres://evalsite@127.0.0.1:{self.port}/postgres"
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        create = [program("initdb"), "-U", "evalsite", "-A", "trust", "-E", "UTF8", "-N", "data"]
+        subprocess.run(create, user=self.user, cwd=self.folder, check=True, capture_output=True)
+
+    def command(self):
+        return [
+            program("postgres"),
+            "-D",
+            "data",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-k",
+            "",
+        ]
+
+    def answers(self):
+        ask = [program("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(self.port)]
+        return subprocess.run(ask).returncode == 0
+
+
+class Redis(Service):
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+    def command(self):
+        return [
+            program("redis-server"),
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(self.port),
+            "--save",
+            "",
+        ]
+
+
+class S3(Service):
+    """moto's server, with one bucket."""
+
+    def command(self):
+        return [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(self.port)]
+
+    def start(self):
+        from urllib.request import Request, urlopen
+
+        super().start()
+        urlopen(Request(f"http://127.0.0.1:{self.port}/lab", method="PUT")).close()
+
+    @property
+    def environment(self):
+        return {
+            "STORAGE_URL": "s3://lab/evalsite",
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "test",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
