@@ -11,7 +11,7 @@ from evalsite.corpus.model import Act
 
 register = template.Library()
 
-TABS = ["Leaderboard", "Datasets", "Variants", "Runs", "Studies", "Members"]
+TABS = ["Leaderboard", "Datasets", "Variants", "Runs", "Chat", "Studies", "Members"]
 
 
 @register.filter

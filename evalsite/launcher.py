@@ -10,6 +10,7 @@ from django.conf import settings
 
 from evalsite.accounts.links import first_user, remember_address, sign_in_link, site_address
 from evalsite.backups.databases import migrate_safely
+from evalsite.chat.host import serving_chats
 from evalsite.demo.project import add_demo_once
 from evalsite.errors import InputError
 from evalsite.jobs.crew import workers
@@ -52,7 +53,8 @@ def serve(
         url_scheme=urlsplit(site_address()).scheme,
     )
     user = first_user()
-    with workers(queues or Queue.values):
+    queues = queues or Queue.values
+    with workers(queues), serving_chats(queues):
         if demo:
             add_demo_once(user)
         announce(

@@ -56,6 +56,10 @@ JOB_LEASE = timedelta(seconds=env.float("EVALSITE_LEASE_SECONDS", 30))
 MODEL_MEMORY = int(env.float("EVALSITE_MODEL_MEMORY_GB", 0) * 2**30)  # 0 is 80% of the host's
 MODEL_SILENCE = timedelta(minutes=env.float("EVALSITE_MODEL_MINUTES", 120))
 
+CHAT_MODELS = max(env.int("EVALSITE_CHAT_MODELS", 4), 1)  # kept loaded, by each launcher
+CHAT_IDLE = timedelta(minutes=env.float("EVALSITE_CHAT_IDLE_MINUTES", 10))
+CHAT_REPLY = timedelta(minutes=env.float("EVALSITE_CHAT_REPLY_MINUTES", 15))
+
 storage = urlsplit(env.str("STORAGE_URL", ""))
 STORAGE_IS_FOLDER = storage.scheme != "s3"
 STORAGES = {
@@ -91,9 +95,11 @@ INSTALLED_APPS = [
     "django_htmx",
     "evalsite.jobs",
     "evalsite.projects",
+    "evalsite.endpoints",
     "evalsite.runs",
     "annotation",
     "evalsite.leaderboard",
+    "evalsite.chat",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

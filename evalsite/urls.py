@@ -1,17 +1,19 @@
 from django.urls import include, path
 
 from annotation import urls as annotation
+from evalsite.chat import urls as chat
 from evalsite.health import healthz
 from evalsite.leaderboard import urls as leaderboard
 from evalsite.projects import urls as projects
 from evalsite.runs import urls as runs
 
 # Every view here checks membership; tests/projects/test_access.py tries them all.
-inside = [*leaderboard.inside, *projects.inside, *runs.inside, *annotation.inside]
+inside = [*leaderboard.inside, *projects.inside, *runs.inside, *annotation.inside, *chat.inside]
 
 urlpatterns = [
     path("healthz", healthz),
     path("", include("evalsite.accounts.urls")),
+    path("endpoints/", include("evalsite.endpoints.urls")),
     *projects.outside,
     *annotation.outside,
     path("projects/<int:project_id>/", include(inside)),

@@ -2,19 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from evalsite.corpus.model import Example
+from evalsite.errors import InputError
 from evalsite.projects.models import Dataset
 from evalsite.runs.intake import local_folder
 from evalsite.runs.isolated import IsolatedGenerator
 from evalsite.runs.models import Variant
 from generators.base import Generator, Setup
+from generators.endpoint.receipts import Receipts
+from generators.endpoint.server import PATIENCE
 from generators.registry import GENERATORS
 
 
 @contextmanager
 def load_generator(
-    variant: Variant, dataset: Dataset | None, likelihoods: bool = True
+    variant: Variant,
+    dataset: Dataset | None,
+    likelihoods: bool = True,
+    receipts: Receipts | None = None,
+    patience: float = PATIENCE,
 ) -> Iterator[Generator]:
     def training_examples() -> list[Example]:
         split = dataset.splits.filter(name="train").first() if dataset else None
@@ -24,6 +32,11 @@ def load_generator(
         setup = Setup(variant.settings, local_folder(checkpoint), likelihoods=likelihoods)
         with closing(IsolatedGenerator(checkpoint.description["generator"], setup)) as generator:
             yield generator
+    elif variant.is_served:
+        if variant.endpoint is None:
+            raise InputError(f"The endpoint that served {variant} has been deleted.")
+        server = replace(variant.endpoint.server, model=variant.served_model, patience=patience)
+        yield GENERATORS.load("endpoint")(Setup(variant.settings, server=server, receipts=receipts))
     else:
         setup = Setup(variant.settings, None, training_examples, likelihoods)
         yield GENERATORS.load(variant.generator)(setup)

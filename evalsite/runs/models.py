@@ -6,10 +6,12 @@ from django.db import models
 from django.urls import reverse
 
 from evalsite.corpus import model as corpus
+from evalsite.endpoints.models import Endpoint
 from evalsite.jobs.models import Job
 from evalsite.metrics.base import Options, Statistics
 from evalsite.metrics.registry import DEFAULT_METRICS
 from evalsite.projects.models import Dataset, Project, Split
+from generators.registry import BASELINES, GENERATORS, GUIDES
 from generators.settings import Settings
 
 OUTPUTS = "outputs"  # in place of a generator: the responses come from a file
@@ -50,6 +52,8 @@ class Variant(models.Model):
     name = models.CharField(max_length=100)
     generator = models.CharField(max_length=100, default="")  # empty where the checkpoint decides
     checkpoint = models.ForeignKey(Checkpoint, models.CASCADE, null=True, related_name="variants")
+    endpoint = models.ForeignKey(Endpoint, models.SET_NULL, null=True, related_name="variants")
+    served_model = models.CharField(max_length=200, default="")
     stored_settings = models.JSONField(default=dict)
     factors = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -72,9 +76,22 @@ class Variant(models.Model):
         return self.generator == OUTPUTS
 
     @property
+    def is_served(self) -> bool:
+        return self.generator == "endpoint"
+
+    @property
+    def is_light(self) -> bool:
+        """Its generator is quick, and safe for the web process to import."""
+        return self.generator in BASELINES + GUIDES
+
+    @property
     def kind(self) -> str:
         if self.checkpoint is None:
-            return "File of outputs" if self.is_outputs else "Baseline"
+            if self.is_outputs:
+                return "File of outputs"
+            if self.generator not in GENERATORS.built_in:
+                return "From another package"
+            return {"endpoint": "Served model", "guide": "Guide"}.get(self.generator, "Baseline")
         if self.checkpoint.job.kind == "train":
             return "Trained here"
         return "Hub model" if self.checkpoint.hub_name else "Uploaded checkpoint"
@@ -133,6 +150,14 @@ class Chunk(models.Model):
     stop = models.PositiveIntegerField()
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     attempt = models.PositiveIntegerField(default=0)
+
+
+class Receipt(models.Model):
+    """A served model's answer, kept until its run is whole."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="receipts")
+    request = models.CharField(max_length=64)  # a digest
+    answer = models.TextField()
 
 
 class Response(models.Model):

@@ -13,7 +13,10 @@ from evalsite.projects.bulk import insert_rows
 from evalsite.runs import chunks
 from evalsite.runs.loading import load_generator
 from evalsite.runs.models import Chunk, Response, Run
+from evalsite.runs.receipts import StoredReceipts
+from evalsite.runs.variants import obstacle
 from generators.base import Generator
+from generators.registry import added_generators
 
 FIELDS = ["run_id", "position", "text", "empty", "truncated", "loss", "tokens", "vocabulary"]
 
@@ -44,9 +47,10 @@ def answer(
 def generate_responses(attempt: Attempt) -> None:
     run = attempt.job.run
     attempt.begin("Loading")
+    _check_fit(run)
     chunks.plan(attempt, run)
     examples = run.split.read_examples()
-    with load_generator(run.variant, run.split.dataset) as generator:
+    with load_generator(run.variant, run.split.dataset, receipts=StoredReceipts(run)) as generator:
         run.shown_input = generator.shown_input(examples[0])
         with attempt.commit(device=generator.device):
             run.save()
@@ -59,6 +63,15 @@ def generate_responses(attempt: Attempt) -> None:
                 answer(attempt, generator, examples, chunk)
             else:
                 time.sleep(0.1)  # helpers hold the rest; if one dies, its chunk comes back
+    with attempt.commit():
+        run.receipts.all().delete()
+
+
+def _check_fit(run: Run) -> None:
+    """Another package's generator can't be asked when the run is started, in the web process."""
+    name = run.variant.generator
+    if name in added_generators() and (reason := obstacle(name, run.split)):
+        raise InputError(f"{run.variant} can't run on {run.split}. {reason}")
 
 
 def help_generate(attempt: Attempt) -> None:

@@ -5,6 +5,7 @@ from itertools import count
 import msgspec
 from django.db.models import Q
 
+from evalsite.endpoints.models import Endpoint
 from evalsite.errors import InputError
 from evalsite.jobs.lifecycle import enqueue
 from evalsite.jobs.models import Job, Queue
@@ -33,6 +34,7 @@ def add_variant(
     *,
     generator: str = "",
     checkpoint: Checkpoint | None = None,
+    endpoint: Endpoint | None = None,
     settings: Settings = DEFAULT_SETTINGS,
     factors: dict[str, str] | None = None,
 ) -> Variant:
@@ -40,6 +42,8 @@ def add_variant(
         name=free_name(project, name),
         generator=generator,
         checkpoint=checkpoint,
+        endpoint=endpoint,
+        served_model=endpoint.model if endpoint else "",
         # In full, so that a later change of a default can't change this variant.
         stored_settings=msgspec.to_builtins(settings),
         factors=factors or {},
@@ -76,13 +80,13 @@ def start_run(variant: Variant, split: Split, limit: int | None = None) -> Run:
     if run := variant.runs.filter(split=split, size=size).first():
         return run
     checkpoint = variant.checkpoint
-    if checkpoint is None and (reason := obstacle(variant.generator, split)):
+    if variant.is_light and (reason := obstacle(variant.generator, split)):
         raise InputError(f"{variant} can't run on {split}. {reason}")
     job = enqueue(
         variant.project_id,
         "generate",
         f"Run {variant} on {split}",
-        queue=Queue.GPU if checkpoint else Queue.CPU,
+        queue=Queue.CPU if variant.is_light else Queue.GPU,
         after=checkpoint.job if checkpoint else None,
     )
     return _add_run(variant, split, size, job)

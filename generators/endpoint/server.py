@@ -8,6 +8,7 @@ from evalsite.errors import InputError
 
 CONCURRENCY = 4
 MAX_CONCURRENCY = 64
+PATIENCE = 900  # the seconds that one request may spend waiting to be sent again
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Server:
     model: str
     key: str = field(default="", repr=False)
     concurrency: int = CONCURRENCY
-    patience: float = 900  # the seconds that one request may spend waiting to be sent again
+    patience: float = PATIENCE
 
 
 def check_address(text: str) -> str:

@@ -82,7 +82,8 @@ class _Network:
 
     def add(self, parents: Sequence[int], chance: Callable[..., float]) -> int:
         """A binary node; `chance` takes its parents' values and gives P(true)."""
-        node = self.net.add(self.library.RangeVariable(f"n{self.net.size()}", "", 0, 1))
+        node = self.net.size()  # given, because pyAgrum's own search for a free id is slow
+        self.net.add(self.library.RangeVariable(f"n{node}", "", 0, 1), node)
         for parent in parents:
             self.net.addArc(parent, node)
         # In pyAgrum's tables the node varies fastest, and then its first parent.

@@ -64,7 +64,9 @@ class SettingsForm(PromptForm):
         self.initial = as_initial(Settings()) | dict(self.initial)
 
     def settings(self) -> Settings:
-        decoding = Decoding(**{name: self.cleaned_data[name] for name in DECODING})
+        decoding = Decoding(
+            **{name: self.cleaned_data[name] for name in DECODING if name in self.fields}
+        )
         return Settings(decoding, self.prompt(), self.cleaned_data["seed"])
 
 

@@ -16,7 +16,7 @@ from evalsite.runs import variants
 from evalsite.runs.forms.settings import SETTINGS_GROUPS, SettingsForm
 from evalsite.runs.models import OUTPUTS, Checkpoint, Run, Variant
 from generators import hub
-from generators.registry import BASELINES, GENERATORS
+from generators.registry import BASELINES, GENERATORS, GUIDES, added_generators
 
 
 class HubNameField(forms.CharField):
@@ -135,8 +135,13 @@ class OutputsForm(InProjectForm):
 class BaselinesForm(InProjectForm):
     baselines = forms.MultipleChoiceField(
         choices=lambda: [
-            (name, f"{name}: {GENERATORS.load(name).description}") for name in BASELINES
+            *(
+                (name, f"{name}: {GENERATORS.load(name).description}")
+                for name in BASELINES + GUIDES
+            ),
+            *((name, f"{name}: Added by another package.") for name in added_generators()),
         ],
+        label="Generators that need no checkpoint",
         initial=list(BASELINES),
         widget=forms.CheckboxSelectMultiple,
     )

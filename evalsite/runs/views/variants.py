@@ -14,6 +14,7 @@ from evalsite.projects.deleting import confirm_delete
 from evalsite.projects.pages import download, form_page
 from evalsite.runs.curves import loss_chart
 from evalsite.runs.forms import variants as forms
+from evalsite.runs.forms.served import ServedForm
 from evalsite.runs.forms.settings import PromptForm, as_initial
 from evalsite.runs.forms.training import TrainingForm
 from evalsite.runs.models import Training, Variant
@@ -24,8 +25,9 @@ from generators.registry import GENERATORS
 KINDS = {
     "checkpoint": ("Upload a checkpoint", forms.CheckpointForm, "variants/new_model.html"),
     "hub": ("From the Hub", forms.HubForm, "variants/new_model.html"),
+    "served": ("Served model", ServedForm, "variants/new_served.html"),
     "outputs": ("Upload outputs", forms.OutputsForm, "variants/new.html"),
-    "baselines": ("Baselines", forms.BaselinesForm, "variants/new.html"),
+    "baselines": ("Baselines and others", forms.BaselinesForm, "variants/new.html"),
     "train": ("Train", TrainingForm, "variants/train.html"),
 }
 
@@ -54,7 +56,13 @@ def new(request: MemberRequest, kind: str) -> HttpResponse:
 
 @for_editors
 def copy(request: MemberRequest, variant_id: int) -> HttpResponse:
-    original = get_object_or_404(request.project.variants.exclude(checkpoint=None), pk=variant_id)
+    original = find(request, variant_id)
+    if original.endpoint_id:
+        initial = as_initial(original.settings) | {"endpoint": original.endpoint_id}
+        context = {"original": original}
+        return form_page(request, ServedForm, "variants/new_served.html", context, initial=initial)
+    if original.checkpoint is None:
+        raise Http404
     return form_page(
         request,
         forms.CopyForm,
@@ -101,7 +109,9 @@ def detail(request: MemberRequest, variant_id: int) -> HttpResponse:
             example = split.sample_example()
             chat = checkpoint.description["chat_template"]
             context["preview"] = prompts.preview(example, variant.settings.prompt, chat)
-    elif not variant.is_outputs:
+    elif variant.is_served and (split := request.project.test_split()):
+        context["preview"] = prompts.preview(split.sample_example(), variant.settings.prompt, True)
+    elif variant.is_light:
         context["about"] = GENERATORS.load(variant.generator).description
     return render(request, "variants/detail.html", context)
 

@@ -1,0 +1,1 @@
+"""Talking to two variants side by side."""

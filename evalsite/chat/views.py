@@ -1,0 +1,145 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+from msgspec.structs import replace
+
+from evalsite.chat import talking
+from evalsite.chat.forms import ActsForm, MessageForm, StartForm
+from evalsite.chat.models import Chat, Exchange, State
+from evalsite.corpus import native
+from evalsite.corpus.graph import graph_by_turn
+from evalsite.corpus.model import Turn
+from evalsite.leaderboard.beliefs import belief_table
+from evalsite.leaderboard.drawing import star
+from evalsite.projects.access import MemberRequest, for_editors, for_viewers
+from evalsite.projects.deleting import confirm_delete
+from evalsite.projects.pages import download, form_page, page_of
+
+
+def find(request: MemberRequest, chat_id: int) -> Chat:
+    chats = request.project.chats.filter(user=request.user).select_related("left", "right")
+    return get_object_or_404(chats, pk=chat_id)
+
+
+def exchanges_of(chat: Chat) -> list[Exchange]:
+    return list(chat.exchanges.prefetch_related("replies"))
+
+
+def graph_context(chat: Chat, exchanges: Sequence[Exchange], draft: Exchange) -> dict[str, Any]:
+    """With the acts being typed, and what they, or else the last exchange, changed."""
+    drafted = bool(draft.user_acts or draft.acts)
+    exchanges = [*exchanges, draft] if drafted else exchanges
+    earlier = [*chat.opening.turns, *(turn for one in exchanges[:-1] for turn in one.turns())]
+    latest: list[Turn] = [turn for one in exchanges[-1:] for turn in one.turns()]
+    graphs = [(), *graph_by_turn(earlier + latest)]
+    before, now = graphs[len(earlier)], graphs[-1]
+    return {
+        "graph": star(now),
+        "drafted": drafted,
+        "added": [triple for triple in now if triple not in before],
+        "removed": [triple for triple in before if triple not in now],
+    }
+
+
+def transcript_context(chat: Chat) -> dict[str, Any]:
+    talking.give_up_on_silence(chat)
+    exchanges, rows = exchanges_of(chat), []
+    for exchange in exchanges:
+        by_variant = {reply.variant_id: reply for reply in exchange.replies.all()}
+        rows.append((exchange, [(one, by_variant.get(one.pk)) for one in chat.variants]))
+    last = list(exchanges[-1].replies.all()) if exchanges else []
+    live = any(reply.is_open for reply in last)
+    guide = next((one for one in chat.variants if one.generator == "guide"), None)
+    shows_beliefs = guide and exchanges and not live
+    return {
+        "chat": chat,
+        "exchanges": exchanges,
+        "rows": rows,
+        "live": live,
+        "failed": any(reply.state == State.FAILED for reply in last),
+        "beliefs": belief_table(chat.example(exchanges, guide.pk)) if shows_beliefs else None,
+    }
+
+
+@for_viewers
+def index(request: MemberRequest) -> HttpResponse:
+    if request.method == "POST":
+        return for_editors(start)(request, request.project.pk)
+    return start(request)
+
+
+def start(request: MemberRequest) -> HttpResponse:
+    chats = request.project.chats.filter(user=request.user).select_related("left", "right")
+    chats = chats.defer("stored_opening", "stored_knowledge").annotate(length=Count("exchanges"))
+    context = {"page": page_of(request, chats.order_by("-pk"), 20)}
+    return form_page(request, StartForm, "chat/index.html", context, initial=request.GET.dict())
+
+
+@for_editors
+def detail(request: MemberRequest, chat_id: int) -> HttpResponse:
+    chat = find(request, chat_id)
+    data = request.POST if request.method == "POST" else None
+    form = MessageForm(request.project, request.user, data, chat=chat)
+    if address := form.submit():
+        return redirect(address)
+    context = transcript_context(chat)
+    typed = getattr(form, "cleaned_data", chat.draft)
+    draft = Exchange(user_acts=typed.get("user_acts", ""), acts=typed.get("acts", ""))
+    context |= graph_context(chat, context["exchanges"], draft)
+    return render(request, "chat/detail.html", context | {"form": form})
+
+
+@for_editors
+@require_GET
+def transcript(request: MemberRequest, chat_id: int) -> HttpResponse:
+    return render(request, "chat/transcript.html", transcript_context(find(request, chat_id)))
+
+
+@for_editors
+@require_POST
+def graph(request: MemberRequest, chat_id: int) -> HttpResponse:
+    chat, form = find(request, chat_id), ActsForm(request.POST)
+    unfinished = not form.is_valid()
+    context = graph_context(chat, list(chat.exchanges.all()), Exchange(**form.cleaned_data))
+    return render(request, "chat/graph.html", context | {"unfinished": unfinished})
+
+
+@for_editors
+@require_POST
+def change(request: MemberRequest, chat_id: int) -> HttpResponse:
+    chat = find(request, chat_id)
+    with transaction.atomic():
+        if "stop" in request.POST:
+            talking.replies_in(chat).fail("You stopped it.")
+        elif "again" in request.POST:
+            talking.try_again(chat)
+        elif (number := request.POST.get("edit", "")[:9]).isdecimal():
+            talking.take_back(chat, int(number))
+    return redirect(chat)
+
+
+@for_editors
+def export(request: MemberRequest, chat_id: int) -> StreamingHttpResponse:
+    """A dialogue for each variant, as far as it has replied."""
+    chat, lines = find(request, chat_id), []
+    for variant in chat.variants:
+        turns = list(chat.opening.turns)
+        done = talking.replies_in(chat).filter(variant=variant, state=State.DONE)
+        for reply in done.select_related("exchange").order_by("exchange__number"):
+            turns += reply.exchange.turns(reply.text)
+        name = f"chat {chat.pk} with {variant}"
+        dialogue = replace(chat.opening, id=name, turns=tuple(turns), knowledge=chat.knowledge)
+        lines.append(native.encode(dialogue) + b"\n")
+    return download(lines, f"chat-{chat.pk}", "jsonl", "application/jsonl")
+
+
+@for_editors
+def delete(request: MemberRequest, chat_id: int) -> HttpResponse:
+    chat, then = find(request, chat_id), reverse("chat", args=[request.project.pk])
+    return confirm_delete(request, f"the chat with {chat}", "Its messages go.", chat.delete, then)

@@ -1,0 +1,1 @@
+"""The served models that a site's administrator offers to its projects."""

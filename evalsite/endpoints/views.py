@@ -1,0 +1,83 @@
+"""Only a superuser comes here: an address makes the server send requests, and a key costs money."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
+from django.views.decorators.http import require_POST
+
+from evalsite.endpoints.forms import EndpointForm
+from evalsite.endpoints.models import Endpoint
+from evalsite.errors import InputError
+
+CHECK_SECONDS = 10
+View = Callable[..., HttpResponse]
+
+
+def for_administrators(view: View) -> View:
+    @wraps(view)
+    @sensitive_post_parameters()
+    @sensitive_variables()
+    def checked(request: HttpRequest, **path: Any) -> HttpResponse:
+        if not request.user.is_superuser:
+            raise PermissionDenied("Only the site's administrator can do this.")
+        return view(request, **path)
+
+    return checked
+
+
+@for_administrators
+def index(request: HttpRequest) -> HttpResponse:
+    endpoints = Endpoint.objects.annotate(variant_count=Count("variants")).order_by("name")
+    return render(request, "endpoints/index.html", {"endpoints": endpoints})
+
+
+@for_administrators
+def edit(request: HttpRequest, endpoint_id: int | None = None) -> HttpResponse:
+    endpoint = None if endpoint_id is None else get_object_or_404(Endpoint, pk=endpoint_id)
+    title = endpoint.name if endpoint else "Add an endpoint"
+    form = EndpointForm(request.POST if request.method == "POST" else None, instance=endpoint)
+    if form.is_valid():
+        messages.success(request, f"Saved {form.save().name}.")
+        return redirect("endpoints")
+    return render(request, "endpoints/form.html", {"form": form, "title": title})
+
+
+@for_administrators
+@require_POST
+def check(request: HttpRequest, endpoint_id: int) -> HttpResponse:
+    """It asks only for the list of models, which costs nothing."""
+    from generators.endpoint.client import Client  # httpx is slow to import
+
+    server = get_object_or_404(Endpoint, pk=endpoint_id).server
+    try:
+        with closing(Client(server, CHECK_SECONDS)) as client:
+            models = client.models()
+    except InputError as error:
+        messages.error(request, f"{server.name} {error}")
+    else:
+        if {server.model, f"{server.model}:latest"} & set(models):
+            messages.success(request, f"{server.name} answers, and serves {server.model}.")
+        else:
+            listed = ", ".join(models[:20])[:1000] or "none"
+            messages.error(
+                request, f"{server.name} answers, but lists no {server.model}. It lists: {listed}."
+            )
+    return redirect("endpoints")
+
+
+@for_administrators
+def delete(request: HttpRequest, endpoint_id: int) -> HttpResponse:
+    endpoint = get_object_or_404(Endpoint, pk=endpoint_id)
+    if request.method != "POST":
+        return render(request, "endpoints/delete.html", {"name": endpoint.name})
+    endpoint.delete()
+    messages.success(request, f"Deleted {endpoint.name}.")
+    return redirect("endpoints")

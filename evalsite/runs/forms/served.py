@@ -1,0 +1,31 @@
+"""A variant of a served model. An editor only picks an endpoint that the administrator made."""
+
+from typing import Any
+
+from django import forms
+
+from evalsite.endpoints.models import Endpoint
+from evalsite.runs.forms.variants import ModelVariantForm, name_field
+
+
+class ServedForm(ModelVariantForm):
+    groups = ModelVariantForm.groups | {"source": ["endpoint", "name"]}
+    endpoint = forms.ModelChoiceField(Endpoint.objects.all(), empty_label=None)
+    name = name_field("the model's name")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["strategy"] = forms.ChoiceField(
+            choices=[("greedy", "Greedy"), ("sample", "Sampling")]
+        )
+        self.fields["chat_template"].label = "Send each turn as a message of its own"
+        del self.fields["beams"], self.fields["slot_search"]
+
+    @property
+    def has_endpoints(self) -> bool:
+        return Endpoint.objects.exists()
+
+    def save(self) -> str:
+        endpoint = self.cleaned_data["endpoint"]
+        name = self.cleaned_data["name"] or endpoint.model.split("/")[-1]
+        return self.register(name, None, generator="endpoint", endpoint=endpoint)

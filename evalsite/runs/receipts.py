@@ -1,0 +1,28 @@
+"""A served model's answers, stored one by one as they arrive, until the run has them all."""
+
+import threading
+
+from django.db import connection
+
+from evalsite.runs.models import Receipt, Run
+
+
+class StoredReceipts:
+    """Not fenced by the attempt: an answer is paid for, whichever attempt asked."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.answers = dict(run.receipts.values_list("request", "answer"))
+        self._lock = threading.Lock()
+
+    def get(self, request: str) -> str | None:
+        return self.answers.get(request)
+
+    def put(self, request: str, answer: str) -> None:
+        self.answers[request] = answer
+        # Django gives each of the requests' threads a connection, so they take turns and close it.
+        with self._lock:
+            try:
+                Receipt.objects.create(run=self.run, request=request, answer=answer)
+            finally:
+                connection.close()
