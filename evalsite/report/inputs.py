@@ -54,7 +54,9 @@ def as_responses(
         return read_outputs(Path(source), examples, columns=columns)
     items = _items(source, f"outputs of '{name}'")
     if len(items) != len(examples):
-        raise InputError(f"'{name}' has {len(items):,} responses for {len(examples):,} examples.")
+        raise InputError(
+            f"'{name}' needs a response for each example: {len(examples):,}, not {len(items):,}."
+        )
     for number, item in enumerate(items, 1):
         if not isinstance(item, str | Response):
             raise InputError(

@@ -169,6 +169,15 @@ class Ranking:
                 group.letter = chr(ord("a") + position % 26) * (position // 26 + 1)
         return ordered
 
+    def _head_to_head(self, group: Group, values: list[float]) -> list[float]:
+        """How many each system is above, less how many below, on the examples that pairs share."""
+        leads = np.subtract.outer(values, values)
+        for owner, pair, _ in self.pairs:
+            if owner is group and pair.n:
+                leads[pair.a, pair.b], leads[pair.b, pair.a] = pair.value, -pair.value
+        tie_break = np.tanh(leads.mean(axis=1)) / 2
+        return (np.sign(leads).sum(axis=1) + tie_break).tolist()
+
     def _fill(self, position: int, panel: Panel) -> None:
         column, group = self.column, self.groups[position]
         sign = 1 if column.higher_is_better else -1
@@ -177,9 +186,9 @@ class Ranking:
         common = [np.nan] * len(basis)
         if found := panel.common():
             self.common, common = found
-            # A handful of common examples would order the systems worse than their own means do.
-            self.ordered_by_common = 2 * self.common >= np.median([e.n for e in estimates])
-            basis = common if self.ordered_by_common else basis
+            # A handful of common examples would give an order that is mostly chance.
+            self.ordered_by_common = bool(2 * self.common >= np.median([e.n for e in estimates]))
+            basis = common if self.ordered_by_common else self._head_to_head(group, basis)
         merits = sign * np.array(basis)
         leaders = set(np.flatnonzero(merits >= merits.max() - noise(merits, merits.max())).tolist())
 

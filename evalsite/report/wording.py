@@ -88,7 +88,7 @@ def why_left_out(ranking: Ranking) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    return listed(names) if len(names) <= 4 else f"{len(names)} other systems"
+    return listed(names) if len(names) <= 5 else f"{len(names)} others"
 
 
 def _on_systems(ranking: Ranking, rows: Sequence[Row]) -> Iterator[str]:
@@ -131,7 +131,7 @@ def _on_coverage(ranking: Ranking) -> Iterator[str]:
         elif ranking.ordered_by_common:
             yield f"{opening} {shown}, and decide the order and which is best."
         else:
-            yield f"{opening} {shown}, but are too few to decide the order."
+            yield f"{opening} {shown}. They are few, so the paired differences decide the order."
 
 
 def _on_tests(ranking: Ranking) -> Iterator[str]:

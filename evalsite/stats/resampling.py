@@ -65,11 +65,11 @@ def permutation(
     width = max(count, whole.size, BLOCK // 2048)
     for start, size in _blocks(patterns if exact else samples, width):
         if exact:
-            swaps = (np.arange(start, start + size)[:, None] >> np.arange(count)) & 1
+            swaps = (np.arange(start, start + size)[:, None] >> np.arange(count) & 1).astype(float)
         else:
             packed = random.integers(256, size=(size, ceil(count / 8)), dtype=np.uint8)
-            swaps = np.unpackbits(packed, axis=1, count=count)
-        swapped = _weigh(totals, swaps.astype(float))
+            swaps = np.unpackbits(packed, axis=1, count=count).astype(float)
+        swapped = _weigh(totals, swaps)
         for offset, length in _blocks(len(pending), swapped[0].size * 32):
             pairs = pending[offset : offset + length]
             a, b = first[pairs], second[pairs]

@@ -3,6 +3,8 @@
 import krippendorff
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 import evalsite
@@ -39,6 +41,15 @@ def test_a_system_cannot_lead_by_leaving_its_failures_unrated():
     [pair] = board.comparisons
     assert (pair.n, pair.p) == (40, pytest.approx(stats.ttest_rel(honest[:40], shy[:40]).pvalue))
     assert "not all rated on the same examples" in board.cautions[0]
+
+
+def test_nor_by_leaving_nearly_everything_unrated():
+    honest, shy = [5] * 10 + [1] * 50, [4] * 10
+    board = evalsite.ratings(rated("shy", shy) + rated("honest", honest) + rated("z", [1] * 60))
+    assert [(row.name, row.cells[0].best) for row in board.rows[:2]] == [
+        ("honest", True),
+        ("shy", False),
+    ]
 
 
 def test_systems_with_no_example_in_common_are_not_compared():
@@ -149,6 +160,31 @@ def test_a_rating_off_the_scale_is_refused():
 def test_one_id_in_two_dialogues_is_refused():
     with pytest.raises(InputError, match="two dialogues, d1 and d2"):
         evalsite.ratings(rated("a", [3], dialogue_id="d1") + rated("a", [3], dialogue_id="d2"))
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    seed=st.integers(0, 2**32),
+    size=st.sampled_from([1, 3, 10, 40, 300]),
+    examples=st.sampled_from([1, 2, 8, 60]),
+    annotators=st.sampled_from([1, 3, 7]),
+    points=st.sampled_from([1, 2, 5]),
+    test=st.sampled_from(list(TESTS)),
+)
+def test_any_half_done_study_gives_a_sound_board(seed, size, examples, annotators, points, test):
+    draws = np.random.default_rng(seed).integers([examples, 4, points, annotators], size=(size, 4))
+    ratings = [
+        Rating(str(example), f"s{system}", {"q": value}, "x" * who, str(example // 2))
+        for example, system, value, who in draws.tolist()
+    ]
+    board = evalsite.ratings(ratings, test=test, samples=500)
+    assert "nan" not in repr(board)
+    for [cell] in (row.cells for row in board.rows):
+        assert 1 <= cell.rank[0] <= cell.rank[1] <= len(board.rows)
+        assert cell.low is None or cell.low <= cell.value <= cell.high
+    for pair in board.comparisons:
+        assert (pair.p is None) == (not pair.test)
+        assert pair.p is None or 0 <= pair.p <= pair.p_adjusted <= 1
 
 
 def test_dstc9_gives_the_values_of_scipy_krippendorff_and_statsmodels(shared_data):

@@ -45,7 +45,7 @@ def test_responses_may_carry_likelihoods():
 @pytest.mark.parametrize(
     ("dataset", "outputs", "message"),
     [
-        (REFERENCES, {"a": OUTPUTS[:1]}, "'a' has 1 responses for 3 examples"),
+        (REFERENCES, {"a": OUTPUTS[:1]}, "'a' needs a response for each example: 3, not 1"),
         (REFERENCES, {"a": ["x", float("nan"), "z"]}, "Response 2 of 'a' is a float"),
         (REFERENCES, {"a": dict.fromkeys("123", "x")}, "not a dict"),
         (REFERENCES, OUTPUTS, "no file"),

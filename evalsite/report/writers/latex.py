@@ -4,17 +4,17 @@ from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Leaderboard
 from evalsite.report.tables import side_by_side, visible
 from evalsite.report.writers.latex_text import FOREIGN, FOREIGN_DEFINITION, escape
 
-ROOM = 70  # characters of \small type across the standard article's page
+ROOM = 78  # characters of \small type across the standard article's page
 PADDING = 3  # the same measure, between columns
 MARKS = {BEATS_ALL: "*", TIES_BEST: r"\dagger", "": ""}
 
 
 def write(board: Leaderboard) -> bytes:
     widths = [
-        PADDING + max(len(heading.label) + 1, *(_length(row.cells[index]) for row in board.rows))
+        PADDING + max(_width(heading.label) + 2, *(_length(row.cells[index]) for row in board.rows))
         for index, heading in enumerate(board.headings)
     ]
-    names = PADDING + max((len(row.name) for row in board.rows), default=0)
+    names = PADDING + max((_width(row.name) for row in board.rows), default=0)
     tables = [_table(board, run) for run in side_by_side(widths, ROOM - names)]
     if any(FOREIGN in table for table in tables):
         tables.insert(0, FOREIGN_DEFINITION)
@@ -30,6 +30,8 @@ def _table(board: Leaderboard, run: range) -> str:
     # The braces keep a name that opens with [ or * from joining the \\ before it.
     rows = [[f"{{{escape(row.name)}}}", *(_cell(row.cells[i]) for i in run)] for row in board.rows]
     caption = "Further columns of the previous table." if run.start else _caption(board)
+    # Outside the caption, whose length TeX limits.
+    notes = "" if run.start else escape(_notes(board))
     lines = [
         r"\begin{table}[htbp]",
         r"\centering\small",
@@ -41,6 +43,7 @@ def _table(board: Leaderboard, run: range) -> str:
         r"\bottomrule",
         r"\end{tabular}",
         rf"\caption[{{{escape(board.title or 'Leaderboard')}}}]{{{escape(caption)}}}",
+        *([rf"\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}"] if notes else []),
         r"\end{table}",
     ]
     return "\n".join(lines)
@@ -50,10 +53,14 @@ def _caption(board: Leaderboard) -> str:
     sentences = [f"{board.title.rstrip('.')}." if board.title else "", board.legend]
     if any(heading.common for heading in board.headings):
         sentences.append("In parentheses: the mean on the examples rated for all systems.")
-    sentences += board.cautions
+    return " ".join(filter(None, sentences))
+
+
+def _notes(board: Leaderboard) -> str:
+    sentences = list(board.cautions)
     if alphas := [f"{a.label} {a.alpha_text}" for a in board.agreement if a.alpha is not None]:
         sentences.append(f"Krippendorff's α: {', '.join(alphas)}.")
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
 def _cell(cell: Cell) -> str:
@@ -63,6 +70,10 @@ def _cell(cell: Cell) -> str:
     if raised := MARKS[cell.mark] + (rf"\mathrm{{{cell.group}}}" if cell.group else ""):
         text += rf"\rlap{{$^{{{raised}}}$}}"  # takes no room, so that the digits line up
     return text if cell.common is None else rf"{text}\quad({cell.common_text})"
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(map(str.isupper, text)) // 2
 
 
 def _length(cell: Cell) -> int:
