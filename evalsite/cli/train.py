@@ -8,7 +8,7 @@ import click
 from evalsite.cli.reading import PATH, columns_option, split_seed_option
 from evalsite.errors import InputError
 from generators.neural.architectures import ARCHITECTURES
-from generators.settings import Prompt
+from generators.settings import PLACEHOLDERS, Prompt
 from generators.training.recipe import (
     DEFAULT_ENCODER,
     DEFAULT_EPOCHS,
@@ -53,6 +53,7 @@ from generators.training.recipe import (
 @click.option("--learning-rate", type=float)
 @click.option("--instruction", help="When fine-tuning: text to put before each prompt.")
 @click.option("--history-turns", type=int, help="When fine-tuning: the most turns in a prompt.")
+@click.option("--layout", help=f"When fine-tuning: a prompt with {' '.join(PLACEHOLDERS)}.")
 @columns_option
 @split_seed_option
 def command(
@@ -72,6 +73,9 @@ def command(
 
     recipe = _recipe(model, {name: value for name, value in options.items() if value is not None})
     data = read_dataset(dataset, columns=columns, split_seed=split_seed)
+    turns = (turn for dialogue in data.splits.get("train", ()) for turn in dialogue.turns)
+    if recipe.graph and "train" in data.splits and not any(turn.acts for turn in turns):
+        click.echo("The train split has no acts, so every graph is empty.", err=True)
 
     from generators.training.trainer import train
 
@@ -95,15 +99,14 @@ def _recipe(model: str, options: dict[str, Any]) -> Recipe:
         "encoder": encoder == "bert",
         "vectors": encoder == "lstm",
         "width": encoder is not None,
-        "instruction": encoder is None,
-        "history_turns": encoder is None,
+        **dict.fromkeys(Prompt.__struct_fields__, encoder is None),
     }
     for name in options:
         if not applies.get(name, True):
             raise InputError(f"--{name.replace('_', '-')} does not apply to {model}.")
     if architecture:
         return Recipe(model.lower(), vectors=str(options.pop("vectors", "")), **options)
-    prompt = Prompt(options.pop("instruction", ""), options.pop("history_turns", None))
+    prompt = Prompt(**{k: options.pop(k) for k in Prompt.__struct_fields__ if k in options})
     return Recipe(FINE_TUNE, base_model=model, prompt=prompt, **options)
 
 

@@ -1,6 +1,7 @@
 """The conversational graph: what the user requires now, by Algorithm 1 of the paper."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from evalsite.corpus.model import Act, Example, Triple, Turn
 
@@ -22,10 +23,7 @@ Values = dict[str, tuple[str, ...]]  # by slot
 
 def conversation_graph(example: Example) -> tuple[Triple, ...]:
     """Triples (user, slot, value), oldest first, from the acts up to and with the example's own."""
-    graph = _Graph()
-    for turn in example.dialogue.turns[: example.index + 1]:
-        graph.update(turn)
-    return graph.triples()
+    return _graphs(example.dialogue.turns)[example.index]
 
 
 def graph_by_turn(turns: Iterable[Turn]) -> Iterator[tuple[Triple, ...]]:
@@ -34,6 +32,11 @@ def graph_by_turn(turns: Iterable[Turn]) -> Iterator[tuple[Triple, ...]]:
     for turn in turns:
         graph.update(turn)
         yield graph.triples()
+
+
+@lru_cache(maxsize=4)  # a dialogue's examples come together, and share one pass
+def _graphs(turns: tuple[Turn, ...]) -> list[tuple[Triple, ...]]:
+    return list(graph_by_turn(turns))
 
 
 class _Graph:

@@ -74,7 +74,8 @@ class BertEncoder(nn.Module):
             self.bert.get_input_embeddings()((pieces - first_word).clamp(min=0)),
         )
         present = torch.arange(pieces.shape[1], device=pieces.device) < group.lengths[:, None]
-        output = self.bert(inputs_embeds=embedded + self.roles(group.roles), attention_mask=present)
+        embedded = embedded + self.roles(group.roles)
+        output = self.bert(inputs_embeds=embedded, attention_mask=present.long())
         states = torch.tanh(self.project(output[0]))
         return states, states[:, 0]  # [CLS] stands for the segment
 

@@ -4,10 +4,13 @@ import shutil
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+from transformers import AutoConfig, AutoModelForMaskedLM
 
 from evalsite.errors import InputError
 from generators.checkpoints import take_in
 from generators.neural.checkpoint import load
+from generators.training.recipe import Recipe
+from generators.training.trainer import train
 from tests.generators.neural import tiny
 
 EXAMPLES = tiny.four_dialogues().examples("train")
@@ -94,3 +97,20 @@ def test_code_that_the_encoder_names_is_never_run(folder):
         _attn_implementation="someone/kernel",
     )
     assert tiny.texts(folder, EXAMPLES[:1]) == [EXAMPLES[0].turn.text]
+
+
+@pytest.mark.parametrize("family", ["roberta", "distilbert", "electra", "albert", "deberta-v2"])
+def test_other_encoders_like_bert_train_and_load(tmp_path, family):
+    tokenizer = tiny.uncased_tokenizer()
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = AutoConfig.for_model(
+        family, vocab_size=len(tokenizer), intermediate_size=16, max_position_embeddings=24, **sizes
+    )
+    # As they are published: with a head that is not needed, and with no pooler.
+    AutoModelForMaskedLM.from_config(config).save_pretrained(tmp_path / "encoder")
+    tokenizer.save_pretrained(tmp_path / "encoder")
+    recipe = Recipe("bert-copy", True, encoder=str(tmp_path / "encoder"), width=8, epochs=2)
+    outcome = train(tiny.four_dialogues(), recipe, tmp_path / "out")
+    found = [r.likelihood for r in tiny.generator(tmp_path / "out").respond(EXAMPLES)]
+    loss = sum(x.loss for x in found) / sum(x.tokens for x in found)
+    assert loss == pytest.approx(outcome.best.dev_loss, abs=1e-4)

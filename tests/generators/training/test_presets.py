@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import pairwise
 
 import msgspec
 import pytest
@@ -42,7 +43,7 @@ def test_noise_drops_some_words_and_moves_the_rest_a_little():
     places = [int(token.text) for token in noised(" ".join(map(str, range(1000))))]
     assert 860 < len(places) < 940
     assert places != sorted(places)
-    assert all(a - b < 3 for a, b in zip(places, places[1:], strict=False))
+    assert all(a - b < 3 for a, b in pairwise(places))
 
 
 @pytest.mark.parametrize("architecture", ["bilstm", "hred-copy"])
