@@ -33,7 +33,7 @@ def architectures(data: Path, out: Path) -> None:
     for architecture, factors in ARCHITECTURES.items():
         for graph in ([], ["--graph"]):
             name = architecture + "+graph" * len(graph)
-            options = ["--model", architecture, *graph, "--epochs", "1", "--width", "128"]
+            options = ["--model", architecture, *graph, "--epochs", "1", "--width", "96"]
             if factors.encoder == "bert":
                 options += ["--encoder", SMALL_ENCODER]
             outcomes[name] = train(data, out / name, *options)
@@ -61,7 +61,8 @@ def best(data: Path, out: Path) -> None:
 
 def microsoft(data: Path, out: Path) -> None:
     split = ("--split-seed", "1")
-    train(data, out / "bilstm-copy", "--model", "bilstm-copy", "--graph", "--epochs", "3", *split)
+    options = ["--model", "bilstm-copy", "--graph", "--epochs", "2", "--width", "128"]
+    train(data, out / "bilstm-copy", *options, *split)
     outputs = searches(data, out, "bilstm-copy", *split)
     show(evalsite.score(data, outputs, metrics=METRICS, split_seed=1))
 
