@@ -83,7 +83,7 @@ def _rows(splits: dict[str, Any]) -> list[list[Any]]:
     for kind, key in KINDS.items():
         counts = [split[key] for split in splits.values()]
         names = dict.fromkeys(name for count in counts for name in count)
-        block = [
+        block: list[list[Any]] = [
             ["examples", f"{kind} {name}", *(c.get(name, 0) for c in counts)] for name in names
         ]
         rows += sorted(block, key=lambda row: -sum(row[2:]))

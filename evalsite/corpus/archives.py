@@ -1,6 +1,7 @@
 """Unpacking archives from strangers: plain files only, inside one folder, up to a size."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import stat
@@ -21,7 +22,7 @@ _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_DAMAGE = (
+DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
     gzip.BadGzipFile,
@@ -111,9 +112,9 @@ def _decompressed(path: Path) -> Iterator[Any]:
 def _named_damage(name: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, OSError) as error:
-        # bzip2 reports damage as an OSError without a number; a full disk has one.
-        if isinstance(error, OSError) and error.errno is not None:
+    except (*DAMAGE, OSError) as error:
+        # bzip2's errors have no number, and a bad offset in a zip is EINVAL. A full disk differs.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         raise InputError(f"{name} is damaged or cut short ({error}). Pack it again.") from error
 
@@ -174,7 +175,7 @@ class _TarStream:
 
 class _TarEntry(tarfile.TarInfo):
     @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:  # type: ignore[override]
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
         """tarfile takes a damaged or missing header for the end, and would lose the rest."""
         try:
             return super().fromtarfile(archive)

@@ -14,7 +14,7 @@ Speaker = Literal["user", "system"]
 
 _USERS = ("user", "usr", "human", "customer", "client", "driver")
 _SYSTEMS = ("system", "sys", "assistant", "agent", "bot", "gpt", "model", "wizard")
-_LIST = re.compile(r"""\s*\[\s*(["'{\[].*["'}\]]\s*,?\s*)?\]\s*""", re.DOTALL)
+_LIST_START = re.compile(r"""\s*+\[\s*+["'{\[\]]""")
 
 
 def to_speaker(name: Any) -> Speaker:
@@ -39,7 +39,7 @@ def to_object(value: Any, what: str) -> dict[str, Any]:
 
 def listed(cell: Any) -> Any:
     """A list that was saved in a cell as JSON, or by pandas as Python. Anything else as it is."""
-    if not isinstance(cell, str) or "[" not in cell or not _LIST.fullmatch(cell):
+    if not isinstance(cell, str) or not _LIST_START.match(cell) or cell.rstrip()[-1] != "]":
         return cell
     try:
         return msgspec.json.Decoder(float_hook=str).decode(cell)

@@ -111,19 +111,24 @@ class Source:
         with closing(self._blocks()) as blocks:
             return next(blocks, "")
 
+    @cached_property
+    def _line_end(self) -> str:
+        end = "\r" if "\n" not in self.head and "\r" in self.head[:-1] else "\n"
+        # Counting is far quicker than parsing, so too many lines are refused before that.
+        if self.size > limits.LINES and sum(b.count(end) for b in self._blocks()) > limits.LINES:
+            raise self.error(None, f"a file may have {limits.LINES:,} lines at most.")
+        return end
+
     def lines(self) -> Iterator[str]:
         """Only LF or CRLF ends a line, or CR in a file that has no LF: never U+2028."""
-        end = "\r" if "\n" not in self.head and "\r" in self.head[:-1] else "\n"
+        end = self._line_end
         pieces: list[str] = []
-        seen = 0
         for block in self._blocks():
             pieces.append(block)
             if end in block:
                 text = "".join(pieces)
                 lines = (text.replace("\r\n", end) if "\r" in text else text).split(end)
                 pieces = [lines.pop()]
-                if (seen := seen + len(lines)) > limits.LINES:
-                    raise self.error(None, f"a file may have {limits.LINES:,} lines at most.")
                 yield from lines
             elif len(pieces) * _BLOCK > limits.LINE_CHARACTERS:
                 raise self.error(None, f"a line is over {limits.LINE_CHARACTERS:,} characters.")

@@ -2,10 +2,10 @@
 
 import re
 import zipfile
-import zlib
 from pathlib import Path
 
 from evalsite.corpus import limits
+from evalsite.corpus.archives import DAMAGE
 from evalsite.corpus.delimited import Grid
 from evalsite.corpus.headers import ROWS_SEARCHED, find_header
 from evalsite.corpus.source import Source
@@ -17,7 +17,7 @@ def is_workbook(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return "xl/workbook.xml" in archive.namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except (OSError, *DAMAGE):
         return False  # unpacking it will name the damage
 
 
@@ -32,9 +32,9 @@ def read_sheet(source: Source) -> Grid:
         sheets = {
             name: [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
             for name in workbook.sheet_names
-            if (sheet := workbook.get_sheet_by_name(name)).height
+            if (sheet := workbook.get_sheet_by_name(name, load_merged_cells=False)).height
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (CalamineError, OSError, RuntimeError, *DAMAGE) as error:
         raise source.error(None, f"the workbook is damaged ({error}). Save it again.") from None
     headers = {
         name: header

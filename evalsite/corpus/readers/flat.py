@@ -43,9 +43,9 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
     assert table is not None
     found = table.locate(DATASET_FIELDS, ["reference"], _chosen(table))
 
-    def column(field: str, convert: Callable[[Any], T], absent: T) -> Iterable[T]:
+    def column(field: str, convert: Callable[[Any], T]) -> Iterable[T]:
         if field not in found:
-            return repeat(absent)
+            return repeat(convert(None))
         return _converted(table, table.cells(found[field]), convert)
 
     references = _converted(table, table.cells(found["reference"]), _references)
@@ -65,9 +65,9 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
         splits,
         references,
         _converted(table, contexts, _context),
-        column("acts", cells.to_acts, ()),
-        column("entities", _entities, None),
-        column("knowledge", cells.to_triples, ()),
+        column("acts", cells.to_acts),
+        column("entities", _entities),
+        column("knowledge", cells.to_triples),
         table.texts(found.get("domain")),
         table.texts(found.get("dialogue_id")),
         strict=False,

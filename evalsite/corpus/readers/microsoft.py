@@ -7,7 +7,7 @@ from itertools import groupby
 from evalsite.corpus.acts import parse_acts
 from evalsite.corpus.cells import to_speaker
 from evalsite.corpus.columns import key
-from evalsite.corpus.model import Dialogue, Turn
+from evalsite.corpus.model import Act, Dialogue, Turn
 from evalsite.corpus.source import Source
 from evalsite.corpus.splits import split_name
 from evalsite.corpus.tables import read_table
@@ -36,7 +36,8 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
         try:
             if not row[session].strip():
                 raise InputError("the session's id is missing.")
-            parsed = tuple(act for cell in cells if cell for act in parse_acts(cell))
+            written = (act for cell in cells if cell for act in parse_acts(cell))
+            parsed = tuple(Act(act.intent.lower(), act.slot, act.values) for act in written)
             return Turn(to_speaker(row[speaker]), row[text].strip(), parsed)
         except InputError as error:
             raise source.error(number, str(error)) from None
