@@ -1,10 +1,79 @@
-from collections.abc import Mapping
+"""What studies give to leaderboards and to other readers of their ratings."""
 
+import hashlib
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from annotation import looks
+from annotation.models import Study, pseudonym
+from annotation.records import COUNTED, EMPTY, Record, as_rating, records
+from evalsite.corpus.model import Rating
 from evalsite.projects.models import Split
-from evalsite.report.columns import Column
+from evalsite.report.board import build_leaderboard
+from evalsite.report.columns import Column, rating_columns
+from evalsite.report.model import Leaderboard
 from evalsite.runs.models import Run
+
+
+def ratings_version(split: Split) -> str:
+    """Changes whenever `study_columns` could, given the same runs. One small query."""
+    studies = list(split.studies.values_list("pk", "version", "created_at"))
+    return hashlib.sha256(repr(studies).encode()).hexdigest()[:16]
 
 
 def study_columns(split: Split, runs: Mapping[str, Run]) -> list[Column]:
     """The human columns of a board that shows these runs under these names."""
-    return []
+    shown = {run.variant_id: name for name, run in runs.items()}
+    columns = []
+    for study in split.studies.all():
+        systems = study.systems.values_list("number", "run__variant")
+        names = {number: shown[variant] for number, variant in systems if variant in shown}
+        if names and study.design.with_reference:
+            names[0] = study.system_names()[0]
+        if names:
+            found = columns_of(study, names, label=study.name)
+            columns += [column for column in found if column.entries]
+    return columns
+
+
+def study_board(study: Study) -> Leaderboard:
+    columns = columns_of(study, study.system_names())
+    return build_leaderboard(columns, sort=study.design.adaptive_on, title=study.name)
+
+
+def study_ratings(study: Study) -> tuple[list[Rating], list[Rating]]:
+    """The ratings that count, under pseudonyms: people's, and the automatic ones."""
+    return _as_ratings(records(study), study.system_names())
+
+
+def example_ratings(split: Split, position: int) -> list[tuple[Study, list[Rating]]]:
+    """Each study's ratings of one example. An automatic rating names no annotator."""
+    found = []
+    for study in split.studies.filter(items__position=position):
+        ratings, automatic = _as_ratings(records(study, position=position), study.system_names())
+        if ratings or automatic:
+            found.append((study, ratings + automatic))
+    return found
+
+
+def columns_of(study: Study, names: Mapping[int, str], label: str = "") -> list[Column]:
+    seen, verdicts = looks.standing_verdicts(study) if study.design.adaptive_on else (0, {})
+    # Means stay with the verdicts between looks, so that the table never contradicts itself.
+    ratings, automatic = _as_ratings(records(study, below=seen), names)
+    build = rating_columns
+    criteria = study.column_criteria
+    columns = build(ratings, criteria, study=label, automatic=automatic)
+    return columns
+
+
+def _as_ratings(
+    found: Iterable[Record], names: Mapping[int, str]
+) -> tuple[list[Rating], list[Rating]]:
+    ratings: list[Rating] = []
+    automatic: list[Rating] = []
+    for record in found:
+        if record.status in COUNTED and record.system in names:
+            rating = as_rating(record, names[record.system], pseudonym(record.annotator))
+            (automatic if record.status == EMPTY else ratings).append(rating)
+    return ratings, automatic

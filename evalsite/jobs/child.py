@@ -30,6 +30,7 @@ HANDLERS: Registry[Callable[..., None]] = Registry(
         "outputs": "evalsite.runs.responding:read_responses",
         "score": "evalsite.runs.scoring:score_run",
         "train": "evalsite.runs.training:train_checkpoint",
+        "ratings": "annotation.importing:import_ratings",
         "demo-runs": "evalsite.demo.project:start_runs",
         "demo-study": "evalsite.demo.study:open_study",
     },

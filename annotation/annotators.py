@@ -1,0 +1,101 @@
+"""Who may rate, and whose ratings count."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db.models import Max
+from django.utils import timezone
+from msgspec.structs import replace
+
+from annotation import looks, pool
+from annotation.models import Annotator, Item, Study, Task
+from annotation.values import stored
+from evalsite.errors import InputError
+from evalsite.projects.models import new_token
+
+MOST_ANNOTATORS = 20_000
+MOST_JOINS_A_MINUTE = 600
+LONGEST_NAME = 200
+
+
+class TooManyJoins(InputError):
+    pass
+
+
+def add_annotators(study: Study, names: Sequence[str], *, crowd: bool = False) -> list[Annotator]:
+    """An empty name stands for the annotator's pseudonym."""
+    with pool.lock(study):
+        if study.is_imported:
+            raise InputError("A study of imported ratings takes no new annotators.")
+        last = study.annotators.aggregate(last=Max("number"))["last"] or 0
+        if last + len(names) > MOST_ANNOTATORS:
+            raise InputError(f"A study has at most {MOST_ANNOTATORS:,} annotators.")
+        namesakes = study.annotators.filter(from_crowd=crowd, name__in=names)
+        taken, added = set(namesakes.values_list("name", flat=True)), []
+        for number, name in enumerate(names, last + 1):
+            annotator = Annotator(study=study, number=number, from_crowd=crowd)
+            annotator.name = name = name or annotator.pseudonym
+            if len(name) > LONGEST_NAME:
+                raise InputError(f"A name has at most {LONGEST_NAME} characters.")
+            if name in taken:
+                raise InputError(f"'{name}' has a link already. Give each person one.")
+            taken.add(name)
+            added.append(annotator)
+        return Annotator.objects.bulk_create(added)
+
+
+def join_crowd(study: Study, worker: str) -> Annotator:
+    """A worker who comes back is the same annotator, and so never gets an item twice."""
+    with pool.lock(study):
+        crowd = study.annotators.filter(from_crowd=True)
+        if known := crowd.filter(name__iexact=worker).first():
+            return known
+        if study.closed:
+            raise InputError("This study has closed.")
+        recent = crowd.filter(created_at__gt=timezone.now() - timedelta(minutes=1))
+        if recent.count() >= MOST_JOINS_A_MINUTE:
+            raise TooManyJoins("Too many people are joining at once. Try again in a minute.")
+        return add_annotators(study, [worker], crowd=True)[0]
+
+
+def open_to_crowd(study: Study, quota: int, completion_code: str = "") -> None:
+    with pool.lock(study):
+        code = completion_code or study.options.completion_code or secrets.token_hex(4).upper()
+        study.stored_options = stored(replace(study.options, quota=quota, completion_code=code))
+        study.crowd_token = study.crowd_token or new_token()
+        study.save()
+
+
+def close_to_crowd(study: Study) -> None:
+    """Those who have joined can go on."""
+    Study.objects.filter(pk=study.pk).update(crowd_token=None)
+
+
+def revoke(annotator: Annotator) -> None:
+    """Their ratings still count."""
+    with pool.lock(annotator.study):
+        Annotator.objects.filter(pk=annotator.pk).update(token=None)
+        _give_back(annotator)
+
+
+def renew_link(annotator: Annotator) -> None:
+    if not annotator.study.is_imported:
+        Annotator.objects.filter(pk=annotator.pk).update(token=new_token())
+
+
+def set_excluded(annotator: Annotator, excluded: bool) -> None:
+    """Nothing is deleted, so it can be undone."""
+    study = annotator.study
+    with pool.lock(study):
+        changed = study.annotators.filter(pk=annotator.pk, excluded=not excluded)
+        if changed.update(excluded=excluded) and not study.is_imported:
+            _give_back(annotator)
+            if annotator.tasks.filter(ratings__isnull=False).exists():
+                looks.start_over(study)
+
+
+def _give_back(annotator: Annotator) -> None:
+    annotator.tasks.filter(state=Task.State.HELD).update(state=Task.State.LAPSED)
+    theirs = Item.objects.filter(pk__in=annotator.tasks.values("item"))
+    pool.recount(annotator.study_id, annotator.study.design.overlap, theirs)

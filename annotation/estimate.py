@@ -1,0 +1,53 @@
+"""What a study will cost and what it could show, before anybody has rated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import comb, sqrt
+
+import numpy as np
+
+from annotation import sampling
+from annotation.sheets import applicable, to_rate
+from annotation.values import Course, Design
+from evalsite.runs.models import Run
+from evalsite.stats.power import detectable_difference, dialogues_needed
+from evalsite.stats.sequential import LEVEL, single_look_level
+
+# Variances on a scale of 1 to 5, from the accuracy ratings of DSTC9's first track: that of one
+# rating about its response's mean, and that of the responses to one example.
+RATING_VARIANCE = 0.70
+RESPONSE_VARIANCE = 0.07
+# Guesses at an attentive annotator's pace.
+SECONDS_PER_EXAMPLE, SECONDS_PER_RESPONSE, SECONDS_PER_ANSWER = 15, 4, 2
+INSPECTED = 200
+
+
+@dataclass
+class Estimate:
+    examples: int
+    ratings: int
+    spared: int  # because the response is empty, or the same as another
+    seconds: float
+    detectable: float | None
+
+
+def estimate(runs: Sequence[Run], design: Design) -> Estimate:
+    sample = sampling.draw(runs, design)
+    inspected = list(sampling.prepared(runs, design, sample[:INSPECTED]))
+    scale = design.overlap * len(sample) / len(inspected)
+    responses = seconds = 0
+    for *_, credits in inspected:
+        count = len(to_rate(design, credits, Course(1), 0))
+        each = SECONDS_PER_RESPONSE + SECONDS_PER_ANSWER * len(applicable(design, credits))
+        responses += count
+        seconds += count * each + SECONDS_PER_EXAMPLE * bool(count)
+    systems, ratings = len(runs) + design.with_reference, round(responses * scale)
+    dialogues = len({holder for _, holder in sample})
+    level = LEVEL / max(1, comb(systems, 2))
+    detectable = None
+    if systems > 1 and dialogues >= dialogues_needed(level):
+        error = sqrt(2 * (RESPONSE_VARIANCE + RATING_VARIANCE / design.overlap) / len(sample))
+        level = single_look_level(level) if design.adaptive_on else level
+        detectable = detectable_difference(np.array([error]), np.array([dialogues - 1.0]), level)
+    spared = systems * len(sample) * design.overlap - ratings
+    return Estimate(len(sample), ratings, spared, seconds * scale, detectable)

@@ -1,0 +1,54 @@
+"""Raw ratings as one tidy table, which `evalsite ratings` reads."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from annotation.models import Study, pseudonym
+from annotation.records import COUNTED, records
+from evalsite.report.tables import visible
+from evalsite.report.writers.csv import as_text
+
+
+def header(study: Study) -> list[str]:
+    criteria = [criterion.key for criterion in study.column_criteria]
+    about = ["seconds", "status", "comment"]
+    return ["id", "dialogue_id", "system", "annotator", "response_id", *criteria, *about]
+
+
+def rows(
+    study: Study, *, real_names: bool = False, everything: bool = False
+) -> Iterator[list[Any]]:
+    """`everything` adds what doesn't count: spare and excluded ratings, and attention checks."""
+    systems = study.system_names()
+    names = dict(study.annotators.values_list("number", "name")) if real_names else {}
+    keys = [criterion.key for criterion in study.column_criteria]
+    for record in records(study):
+        if everything or record.status in COUNTED:
+            values = (record.values.get(key) for key in keys)
+            yield [
+                *(record.place.example_id, record.place.dialogue_id),
+                systems.get(record.system, ""),
+                names.get(record.annotator) or pseudonym(record.annotator),
+                record.response_id,
+                *(
+                    int(value) if value is not None and value % 1 == 0 else value
+                    for value in values
+                ),
+                None if record.seconds is None else round(record.seconds, 1),
+                *(record.status, record.comment),
+            ]
+
+
+def as_csv(study: Study, **choices: bool) -> Iterator[bytes]:
+    yield b"\xef\xbb\xbf"  # without a byte order mark, Excel misreads UTF-8
+    table = chain([header(study)], rows(study, **choices))
+    while batch := list(islice(table, 2000)):
+        buffer = io.StringIO()
+        csv.writer(buffer).writerows(
+            [as_text(visible(cell)) if isinstance(cell, str) else cell for cell in row]
+            for row in batch
+        )
+        yield buffer.getvalue().encode()

@@ -1,0 +1,48 @@
+from typing import Any
+
+from django import forms
+from django.urls import reverse
+
+from annotation import annotators, studies
+from annotation.forms.studies import InStudyForm
+from evalsite.forms import Form
+
+
+class NamesForm(InStudyForm):
+    names = forms.CharField(
+        max_length=100_000,
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="One a line; only editors see them. Leave it empty for one unnamed link.",
+    )
+
+    def save(self) -> str:
+        names = list(filter(None, map(str.strip, self.cleaned_data["names"].splitlines())))
+        annotators.add_annotators(self.study, names or [""])
+        return reverse("study-annotators", args=[self.project.pk, self.study.pk])
+
+
+class CrowdForm(InStudyForm):
+    quota = forms.IntegerField(
+        min_value=1, max_value=studies.MOST_EXAMPLES, label="Examples per annotator"
+    )
+    completion_code = forms.CharField(
+        max_length=100, required=False, help_text="Prolific's, or leave it empty to have one made."
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        options = self.study.options
+        self.initial = {"quota": options.quota or 20, "completion_code": options.completion_code}
+
+    def save(self) -> str:
+        annotators.open_to_crowd(self.study, **self.cleaned_data)
+        return reverse("study-annotators", args=[self.project.pk, self.study.pk])
+
+
+class WorkerForm(Form):
+    worker = forms.CharField(
+        max_length=annotators.LONGEST_NAME,
+        label="Your participant or worker id",
+        help_text="Use the same one if you come back, and you go on where you stopped.",
+    )

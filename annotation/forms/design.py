@@ -1,0 +1,158 @@
+"""The one form that sets a study up."""
+
+from typing import Any
+
+from django import forms
+
+from annotation import criteria, studies
+from annotation.criteria import BUILT_IN, Criterion
+from annotation.forms.studies import OptionsForm
+from annotation.models import Study
+from annotation.values import Design, Options
+from evalsite.errors import InputError
+from evalsite.projects.forms import seed_field
+from evalsite.projects.models import Split
+from evalsite.runs.models import Run
+
+OWN = [f"own{number}" for number in range(1, studies.MOST_CRITERIA - len(BUILT_IN) + 1)]
+PLAIN = ["examples", "seed", "balanced", "overlap", "with_reference"]
+
+
+class RunsField(forms.ModelMultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def label_from_instance(self, obj: Any) -> str:
+        return obj.variant.name + (f" (first {obj.size:,} examples)" if obj.is_capped else "")
+
+
+def own_fields() -> dict[str, forms.Field]:
+    return {
+        "title": forms.CharField(max_length=40, required=False, label="Title"),
+        "question": forms.CharField(max_length=200, required=False),
+        "scale": forms.ChoiceField(choices=criteria.SCALES, required=False),
+        "points": forms.CharField(
+            max_length=1000,
+            required=False,
+            widget=forms.Textarea({"rows": 3}),
+            label="What the points mean",
+            help_text="One a line, worst first. For Likert, 2 to 9 points. For the other scales, "
+            "the two ends if you wish; yes and 100 must be the good end.",
+        ),
+        "shows_reference": forms.BooleanField(required=False, label="It needs the reference"),
+    }
+
+
+class DesignForm(OptionsForm):
+    chosen_runs = RunsField(
+        Run.objects.none(), label="Runs", error_messages={"required": "Choose at least one run."}
+    )
+    with_reference = forms.BooleanField(
+        required=False, label="Rate the dataset's reference too, as a hidden system"
+    )
+    examples = forms.IntegerField(min_value=1, max_value=studies.MOST_EXAMPLES, initial=100)
+    overlap = forms.IntegerField(
+        min_value=1, max_value=studies.MOST_OVERLAP, initial=1, label="Ratings per response"
+    )
+    seed = seed_field(initial=0, label="Seed of the sample")
+    balanced = forms.BooleanField(required=False, label="Draw equally from each domain")
+    built_in = forms.MultipleChoiceField(
+        choices={key: f"{one.title}: {one.question}" for key, one in BUILT_IN.items()},
+        initial=[one.key for one in criteria.DEFAULT],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        label="Built in, each from 1 to 5",
+    )
+    tutorial = forms.BooleanField(required=False, label="Begin with a tutorial that gives feedback")
+    adaptive_on = forms.ChoiceField(
+        choices={"": "No: rate every response"}
+        | {key: f"Yes, by {one.title.lower()}" for key, one in BUILT_IN.items()}
+        | {OWN[0]: "Yes, by the first criterion of your own"},
+        required=False,
+        label="Adaptive",
+        help_text="An adaptive study stops rating a system once it is shown to be worse than the "
+        "best. It finds the best with about half the ratings, but says less about the others.",
+    )
+
+    groups = {
+        "Systems": ["name", "chosen_runs", "with_reference"],
+        "Sample": ["examples", "overlap", "seed", "balanced"],
+        "Criteria": ["built_in"],
+        "For annotators": ["instructions", "side_by_side", "tutorial", "check_every"],
+        "Analysis": ["adaptive_on", "z_scores"],
+    }
+
+    runs: list[Run]
+    design: Design
+    options: Options
+
+    def __init__(self, *args: Any, split: Split, study: Study | None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.study = study
+        done = split.runs.filter(job__state="done").select_related("variant", "split", "job")
+        self.fields["chosen_runs"].queryset = done.order_by("variant__name", "size")  # type: ignore[attr-defined]
+        for own in OWN:
+            self.fields |= {f"{own}_{name}": field for name, field in own_fields().items()}
+        if study is None:
+            longest = {run.variant_id: run for run in done.order_by("size")}
+            name = f"Study {self.project.studies.count() + 1}"
+            self.initial = {"name": name, "chosen_runs": list(longest.values())}
+            return
+        self.start_from(study)
+        design = study.design
+        added = dict(zip(OWN, (c for c in design.criteria if not c.is_built_in), strict=False))
+        values = {name: getattr(design, name) for name in PLAIN} | {
+            "chosen_runs": study.runs(),
+            "built_in": [one.key for one in design.criteria if one.is_built_in],
+            "tutorial": study.lessons.exists(),
+            "adaptive_on": next(
+                (own for own, one in added.items() if one.key == design.adaptive_on),
+                design.adaptive_on,
+            ),
+        }
+        for own, criterion in added.items():
+            values |= {f"{own}_{name}": getattr(criterion, name) for name in own_fields()}
+            values[f"{own}_points"] = "\n".join(criterion.points)
+        self.initial = {**self.initial, **values}
+
+    def own_criteria(self) -> list[list[forms.BoundField]]:
+        return [[self[f"{own}_{name}"] for name in own_fields()] for own in OWN]
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        data = self.cleaned_data
+        try:
+            added = {own: one for own in OWN if (one := self._own(own))}
+            chosen = [one for key, one in BUILT_IN.items() if key in data["built_in"]]
+            deciding = data["adaptive_on"]
+            design = Design(
+                criteria=(*chosen, *added.values()),
+                adaptive_on=added[deciding].key if deciding in added else deciding,
+                **{name: data[name] for name in PLAIN},
+            )
+            self.runs = list(data["chosen_runs"])
+            self.design = studies.checked(self.runs, design)
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+        self.options = self.changed(self.study.options if self.study else Options())
+
+    def _own(self, own: str) -> Criterion | None:
+        title, question, scale, points, shows = (
+            self.cleaned_data[f"{own}_{name}"] for name in own_fields()
+        )
+        if not (title or question or points):
+            return None
+        if not (title and question):
+            raise InputError("Give each criterion of your own a title and a question.")
+        lines = tuple(filter(None, map(str.strip, points.splitlines())))
+        return criteria.custom(title, question, scale or "likert", lines, shows)
+
+    def save(self) -> str:
+        name, text, tutorial = (self.cleaned_data[k] for k in ("name", "instructions", "tutorial"))
+        if self.study is None:
+            return studies.create_study(
+                name, self.runs, self.design, self.options, instructions=text, tutorial=tutorial
+            ).get_absolute_url()
+        studies.redesign(self.study, self.runs, self.design, tutorial=tutorial)
+        studies.update_study(self.study, name, text, self.options)
+        return self.study.get_absolute_url()

@@ -1,0 +1,116 @@
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from msgspec.structs import asdict, replace
+
+from annotation import importing, studies
+from annotation.models import Study
+from annotation.values import Options
+from evalsite.corpus.outputs import system_name
+from evalsite.errors import InputError
+from evalsite.projects.forms import InProjectForm, SplitField
+from evalsite.projects.upload_field import UploadsField
+
+
+class InStudyForm(InProjectForm):
+    def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.study = study
+
+
+class OptionsForm(InProjectForm):
+    """What can change at any time."""
+
+    name = forms.CharField(max_length=100, help_text="Annotators don't see it.")
+    instructions = forms.CharField(
+        max_length=10_000,
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="Shown before the first example, with the questions and their scales.",
+    )
+    side_by_side = forms.BooleanField(
+        required=False, label="Show an example's responses side by side, not one at a time"
+    )
+    check_every = forms.IntegerField(
+        min_value=0,
+        max_value=1000,
+        required=False,
+        label="Examples per attention check",
+        help_text="With 10, one example in ten hides a check among its responses. Empty for none.",
+    )
+    z_scores = forms.BooleanField(
+        required=False, label="Report z-scores: each rating against its annotator's own mean"
+    )
+
+    def start_from(self, study: Study) -> None:
+        chosen = {name: value for name, value in asdict(study.options).items() if value}
+        self.initial = {"name": study.name, "instructions": study.instructions, **chosen}
+
+    def changed(self, options: Options) -> Options:
+        defaults = asdict(Options())
+        given = defaults.keys() & self.cleaned_data.keys()
+        return replace(options, **{key: self.cleaned_data[key] or defaults[key] for key in given})
+
+
+class SettingsForm(OptionsForm, InStudyForm):
+    quota = forms.IntegerField(
+        min_value=0,
+        max_value=studies.MOST_EXAMPLES,
+        required=False,
+        label="Most examples per annotator",
+        help_text="Empty for no limit.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.start_from(self.study)
+        if self.study.is_imported:
+            self.fields = {name: self.fields[name] for name in ("name", "z_scores")}
+
+    def save(self) -> str:
+        name, instructions = self.cleaned_data["name"], self.cleaned_data.get("instructions", "")
+        studies.update_study(self.study, name, instructions, self.changed(self.study.options))
+        return self.study.get_absolute_url()
+
+
+class ImportForm(InProjectForm):
+    files = UploadsField(
+        label="File",
+        help_text="CSV, TSV, xlsx or JSON Lines, with id, system and a column of numbers for each "
+        "criterion. Add annotator if you know who rated what.",
+    )
+    split = SplitField(label="Examples")
+    name = forms.CharField(max_length=100, required=False, help_text="By default, the file's name.")
+    low = forms.FloatField(required=False, label="Lowest point of the scale")
+    high = forms.FloatField(
+        required=False,
+        label="Highest point of the scale",
+        help_text="Optional. With both ends given, a rating outside them is refused.",
+    )
+    criteria = forms.CharField(
+        max_length=1000,
+        required=False,
+        help_text="Column names, between commas. By default, every column that holds ratings.",
+    )
+    lower_is_better = forms.CharField(
+        max_length=1000, required=False, label="Criteria on which less is better"
+    )
+
+    def save(self) -> str:
+        data = self.cleaned_data
+        if len(data["files"]) > 1:
+            raise InputError("Choose one file. Each becomes a study of its own.")
+        ends = data["low"], data["high"]
+        if ends != (None, None) and (None in ends or ends[0] >= ends[1]):
+            raise InputError("Give both ends of the scale, the lowest first, or neither.")
+        (file,) = data["files"]
+        study = importing.start_import(
+            data["split"],
+            data["name"] or system_name(Path(file.name))[:100],
+            file,
+            criteria=data["criteria"],
+            bounds=None if None in ends else ends,
+            lower_is_better=list(filter(None, map(str.strip, data["lower_is_better"].split(",")))),
+        )
+        return study.get_absolute_url()

@@ -1,0 +1,102 @@
+"""What the rating page may ask of the server."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from annotation import tutorial
+from annotation.desk import Answer, Desk, Reply, desk_of
+from annotation.models import Item
+from annotation.values import Values
+from evalsite.errors import InputError
+
+LONGEST_COMMENT = 2000
+LARGEST_REQUEST = 2**20
+MOST_FACTS = 2000
+
+Number = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+
+
+class Action(Struct, tag_field="do", tag=str.lower):
+    def on(self, desk: Desk) -> Reply:
+        raise NotImplementedError
+
+
+class Resume(Action):
+    draft: Number = 0
+
+    def on(self, desk: Desk) -> Reply:
+        return tutorial.next_lesson(desk) or desk.current(self.draft)
+
+
+class Open(Action):
+    task: Number
+
+    def on(self, desk: Desk) -> Reply:
+        return desk.show(desk.task(self.task))
+
+
+class Filled(Struct):
+    sheet: Number
+    values: Values
+    comment: str = ""
+
+
+class Save(Action):
+    task: Number
+    answers: Annotated[list[Filled], Meta(min_length=1, max_length=200)]
+    seconds: Annotated[float, Meta(ge=0)] = 0
+    stay: bool = False  # on a finished task, of which more is to be changed
+
+    def on(self, desk: Desk) -> Reply:
+        answers = [Answer(one.sheet, one.values, _text(one.comment)) for one in self.answers]
+        return desk.save(self.task, answers, self.seconds, self.stay)
+
+
+class Skip(Action):
+    task: Number
+    reason: str
+
+    def on(self, desk: Desk) -> Reply:
+        if not (reason := _text(self.reason)):
+            raise InputError("Say why you are skipping this example.")
+        return desk.skip(self.task, reason)
+
+
+class Practise(Action):
+    lesson: Annotated[int, Meta(ge=1)]
+    values: Values
+
+    def on(self, desk: Desk) -> Reply:
+        return tutorial.practise(desk, self.lesson, self.values)
+
+
+class Facts(Action):
+    task: Number
+
+    def on(self, desk: Desk) -> Reply:
+        item = Item.objects.select_related("study__split").get(pk=desk.task(self.task).item)
+        facts = dict.fromkeys(item.study.split.example_at(item.position).knowledge)
+        return {"facts": list(facts)[:MOST_FACTS]}
+
+
+_actions: Any = Resume | Open | Save | Skip | Practise | Facts
+_decode = msgspec.json.Decoder(_actions).decode
+
+
+def answer(token: str, body: bytes) -> bytes:
+    """Returns only once what it did is on disk."""
+    try:
+        action: Action = _decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"The request is not valid: {str(error)[:200]}") from error
+    with desk_of(token, changes_results=isinstance(action, Save | Skip)) as desk:
+        reply = action.on(desk)
+    return msgspec.json.encode(reply)
+
+
+def _text(text: str) -> str:
+    if len(text) > LONGEST_COMMENT:
+        raise InputError(f"A comment or reason has at most {LONGEST_COMMENT:,} characters.")
+    return text.replace("\0", "").strip()  # PostgreSQL can't store a NUL

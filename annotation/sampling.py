@@ -1,0 +1,50 @@
+"""A study's examples, with their responses."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+
+from django.db.models import F
+
+from annotation.scenes import prepare
+from annotation.values import Content, Credits, Design
+from evalsite.corpus.model import Example
+from evalsite.projects.models import StoredDialogue
+from evalsite.runs.models import Response, Run
+
+BATCH = 500
+
+
+def draw(runs: Sequence[Run], design: Design) -> list[tuple[int, int]]:
+    """Positions that all the runs cover, in random order, each with its stored dialogue's id."""
+    size = min(run.size for run in runs)
+    rows = runs[0].split.stored.filter(end__lt=size + F("examples"))
+    strata: dict[str, list[tuple[int, int]]] = {}
+    for pk, end, examples, domain in rows.values_list("pk", "end", "examples", "domain"):
+        places = [(position, pk) for position in range(end - examples, min(end, size))]
+        strata.setdefault(domain if design.balanced else "", []).extend(places)
+    chance = random.Random(design.seed)
+    drawn = [chance.sample(one, min(len(one), design.examples)) for one in strata.values()]
+    chance.shuffle(drawn)
+    # One from each domain in turn; a domain that runs out leaves its share to the others.
+    sample = list(filter(None, chain.from_iterable(zip_longest(*drawn))))[: design.examples]
+    chance.shuffle(sample)
+    return sample
+
+
+def prepared(
+    runs: Sequence[Run], design: Design, sample: Sequence[tuple[int, int]]
+) -> Iterator[tuple[int, Example, Content, Credits]]:
+    """Runs are numbered from 1, in their order."""
+    for start in range(0, len(sample), BATCH):
+        positions, holders = zip(*sample[start : start + BATCH], strict=True)
+        dialogues = StoredDialogue.objects.filter(pk__in=holders).defer("search_text")
+        examples = dict(chain.from_iterable(one.numbered_examples() for one in dialogues))
+        rows = Response.objects.filter(run__in=runs, position__in=positions).order_by()
+        texts = {(run, at): text for run, at, text in rows.values_list("run", "position", "text")}
+        for position in positions:
+            example = examples[position]
+            responses = {number: texts[run.pk, position] for number, run in enumerate(runs, 1)}
+            if design.with_reference:
+                responses[0] = example.turn.text
+            yield position, example, *prepare(example, responses)

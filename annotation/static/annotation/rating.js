@@ -1,0 +1,305 @@
+import { Question, drawScene, drawSheet } from "./drawing.js";
+import { Drafts, Refusal, Stopwatch, send } from "./saving.js";
+
+const $ = (selector) => document.querySelector(selector);
+const setup = JSON.parse($("#setup").textContent);
+const drafts = new Drafts(setup.drafts);
+const stopwatch = new Stopwatch();
+
+let reply = null; // the server's latest
+let screens = []; // the task's sheets, grouped as they are shown
+let at = 0; // the screen in view
+let sheets = []; // those in view, with their questions
+let questions = []; // in the order that digits answer them
+let active = null;
+let busy = false;
+let lessonPassed = false;
+
+function status(text, kind = "") {
+  $("#status").textContent = text;
+  $("#status").className = `badge ${kind}`;
+}
+
+function say(text, kind = "") {
+  Object.assign($("#message"), { textContent: text, hidden: !text, className: `notice ${kind}` });
+}
+
+function view(name) {
+  for (const id of ["welcome", "desk", "end"]) $(`#${id}`).hidden = id !== name;
+}
+
+// Gives the reply, or null if the server refused. Nothing moves on until it has answered.
+async function ask(request) {
+  if (setup.preview) return rehearse(request);
+  const saving = request.do === "save";
+  busy = true;
+  if (saving) status("Saving…");
+  try {
+    const answer = await send(setup.address, request, () => {
+      status(saving ? "Not saved" : "No connection", "failed");
+      say(`The server can't be reached. Trying again${saving ? "; your answers are kept here" : ""}.`, "error");
+    });
+    status(...(saving ? ["Saved", "done"] : [""]));
+    say("");
+    return answer;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    status(saving ? "Not saved" : "", "failed");
+    if ($("#desk").hidden) showEnd("Rating has stopped", error.message);
+    else say(error.message, "error");
+    return null;
+  } finally {
+    busy = false;
+  }
+}
+
+function rehearse({ answers = [], do: action }) {
+  const { task } = setup.preview;
+  for (const { sheet, ...given } of answers) Object.assign(task.sheets[sheet], given);
+  if (action !== "skip" && (action !== "save" || !task.sheets.every(isAnswered))) return setup.preview;
+  return { end: "preview", latest: 1, done: 1, most: setup.preview.most };
+}
+
+const isAnswered = (sheet) => sheet.criteria[0] in sheet.values;
+
+// `screen` is where to start, counted from the end if negative. By default, at the work to do.
+function receive(next, screen) {
+  if (!next) return;
+  const sameScene = reply?.task && next.task?.number === reply.task.number && !next.task.lesson;
+  reply = next;
+  const { task, done, most } = reply;
+  $("#progress").hidden = false;
+  Object.assign($("#progress progress"), task?.lesson ? { max: task.lessons, value: task.lesson - 1 } : { max: most || 1, value: done });
+  $("#progress span").textContent = task?.lesson ? `Practice ${task.lesson} of ${task.lessons}`
+    : task ? `${done} of up to ${most} done` : `${done} done`;
+  if (!task) return finish();
+
+  const all = [...task.sheets.keys()];
+  const passes = [false, true].map((second) => all.filter((index) => task.sheets[index].second === second));
+  screens = setup.sideBySide ? passes.filter((pass) => pass.length) : all.map((index) => [index]);
+  const open = screens.findIndex((one) => one.some((index) => !isAnswered(task.sheets[index])));
+  view("desk");
+  if (!sameScene) {
+    const fetchFacts = async () => !busy && (await ask({ do: "facts", task: task.number }))?.facts;
+    $("#scene").replaceChildren(...drawScene(task.scene, task.number && !setup.preview && fetchFacts));
+  }
+  const last = open < 0 ? screens.length - 1 : open;
+  showScreen(screen === undefined || screen < 0 ? last : Math.min(screen, last));
+  if (!sameScene) {
+    $(".talk .scroll").scrollTop = 1e6;
+    scrollTo(0, 0);
+  }
+}
+
+function showScreen(screen) {
+  at = screen;
+  const { task, latest } = reply;
+  const together = screens[at].length > 1;
+  sheets = screens[at].map((index) => {
+    const sheet = task.sheets[index];
+    const peers = task.sheets.filter((other) => other.second === sheet.second);
+    const title = task.lesson ? "Practice response" : `Response ${peers.indexOf(sheet) + 1} of ${peers.length}`;
+    const own = sheet.criteria.map((key) => new Question(setup.criteria[key], index, sheet.locked));
+    const drawn = drawSheet(title, sheet.text, own, task.references, setup.longestComment);
+    const draft = !sheet.locked && !task.lesson && drafts.get(task.number, index);
+    if (draft) status("Not saved yet");
+    for (const question of own) {
+      question.compact = together;
+      question.value = (draft || sheet).values[question.criterion.key];
+    }
+    drawn.comment.value = (draft || sheet).comment;
+    drawn.comment.hidden = !drawn.comment.value;
+    return { index, questions: own, ...drawn };
+  });
+  const asked = sheets.flatMap((sheet) => sheet.questions);
+  questions = [false, true].flatMap((late) => asked.filter((one) => one.criterion.shows_reference === late));
+  $("#desk").classList.toggle("side-by-side", together);
+  $("#sheets").replaceChildren(...sheets.map((sheet) => sheet.element));
+  $("#sheets").scrollTo(0, 0);
+  $("#back").disabled = !at && task.number < 2;
+  $("#skip").disabled = task.finished || !task.number;
+  $("#comment").disabled = !task.number;
+  $("#latest").hidden = task.number === latest && !task.finished;
+  $("#submit span").textContent = task.lesson ? "Check" : "Save and next";
+  lessonPassed = false;
+  say(task.sheets[screens[at][0]].locked ? "These answers are fixed, since you have now seen the reference." : "");
+  reveal();
+  activate(questions.find((question) => question.value === undefined) ?? questions[0]);
+  sheets[0].response.focus({ preventScroll: true });
+  if (scrollY) sheets[0].element.scrollIntoView();
+  stopwatch.restart();
+}
+
+// The reference could sway the other answers, so it waits for them.
+function reveal() {
+  const early = questions.filter((question) => !question.criterion.shows_reference);
+  const ready = early.every((question) => question.value !== undefined);
+  for (const question of questions.slice(early.length)) {
+    question.waiting = !ready;
+    question.element.disabled = !ready;
+    if (!ready) question.problem.textContent = "";
+  }
+  if (ready) for (const sheet of sheets) sheet.reveal();
+}
+
+function activate(question) {
+  active?.element.classList.remove("active");
+  active = question;
+  active?.element.classList.add("active");
+}
+
+function moveTo(question) {
+  activate(question);
+  if (question) question.focus();
+  else $("#submit").focus();
+}
+
+function answersOf(sheet) {
+  const values = Object.fromEntries(sheet.questions.map((one) => [one.criterion.key, one.value]));
+  return { values, comment: sheet.comment.value };
+}
+
+function changed(sheet) {
+  reveal();
+  if (lessonPassed || busy) return;
+  say("");
+  if (reply.task.lesson) return;
+  drafts.set(reply.task.number, sheet.index, answersOf(sheet));
+  status("Not saved yet");
+}
+
+async function submit() {
+  if (busy) return;
+  if (lessonPassed) return resume();
+  const missing = questions.filter((question) => question.value === undefined && !question.waiting);
+  if (missing.length) {
+    for (const question of missing) question.complain(question.typed ? "Give a whole number from 0 to 100." : "Choose one.");
+    say(`Still to answer: ${[...new Set(missing.map((one) => one.criterion.title))].join(", ")}.`, "error");
+    return moveTo(missing[0]);
+  }
+  const { task } = reply;
+  if (task.lesson) return practise();
+  const answers = sheets.map((sheet) => ({ sheet: sheet.index, ...answersOf(sheet) }));
+  const stay = at + 1 < screens.length;
+  // What is on the page must be what was sent, however long the answer takes.
+  $("#sheets").inert = true;
+  const next = await ask({ do: "save", task: task.number, answers, seconds: stopwatch.read(), stay });
+  $("#sheets").inert = false;
+  if (!next) return;
+  for (const { sheet } of answers) drafts.set(task.number, sheet, null);
+  receive(next, next.task?.number === task.number ? at + 1 : undefined);
+}
+
+async function practise() {
+  const answer = await ask({ do: "practise", lesson: reply.task.lesson, values: answersOf(sheets[0]).values });
+  if (!answer?.feedback) return receive(answer);
+  const { missed, explanation } = answer.feedback;
+  const wrong = questions.filter((question) => Object.hasOwn(missed, question.criterion.key));
+  for (const question of wrong) question.complain(`Expected: ${missed[question.criterion.key]}.`);
+  lessonPassed = !wrong.length;
+  say(`${lessonPassed ? "Right." : "Not quite; change the marked answers."} ${explanation}`, lessonPassed ? "success" : "error");
+  if (lessonPassed) $("#submit span").textContent = "Next";
+  moveTo(wrong[0]);
+}
+
+async function resume() {
+  if (!busy) receive(await ask({ do: "resume", draft: drafts.latestTask }));
+}
+
+async function open(task) {
+  if (!busy) receive(await ask({ do: "open", task }), -1);
+}
+
+function showEnd(title, text) {
+  view("end");
+  $("#end h2").textContent = title;
+  $("#end-text").textContent = text;
+  $("#review").hidden = !reply?.latest || reply.end === "closed";
+  $("#end h2").focus();
+}
+
+function finish() {
+  const { end, done, code } = reply;
+  const rated = done ? `You rated ${done} example${done === 1 ? "" : "s"}. ` : "";
+  $("#code").hidden = !code;
+  $("#code code").textContent = code ?? "";
+  if (end === "preview") showEnd("That was the preview", "Nothing was saved.");
+  else if (end === "closed") showEnd("Rating has closed", `${rated}Everything that you submitted is stored. Thank you.`);
+  else showEnd(done ? "Thank you" : "Nothing to rate", `${rated}There is nothing more for you at present.`);
+}
+
+function onKey(event) {
+  const { key, target } = event;
+  if ($("#desk").hidden || $("#skipping").open || event.altKey || event.isComposing) return;
+  const chord = event.ctrlKey || event.metaKey;
+  if (key === "Enter") {
+    if (!chord && target.matches("textarea, button:not(#submit)")) return;
+    event.preventDefault();
+    if (event.repeat) return;
+    const following = questions[questions.indexOf(active) + 1];
+    const goesOn = target.type === "number" && active.value !== undefined && following?.value === undefined;
+    return goesOn && following ? moveTo(following) : submit();
+  }
+  if (chord || busy || event.repeat || target.matches("textarea, [type=number]")) return;
+  if (key === "Backspace") {
+    event.preventDefault();
+    return moveTo(questions[Math.max(0, (active ? questions.indexOf(active) : questions.length) - 1)]);
+  }
+  // By position too, for keyboards whose digits need Shift.
+  const digit = /^\d$/.test(key) ? key : /^Digit(\d)$/.exec(event.code)?.[1];
+  if (!active || active.element.disabled) return;
+  if (active.typed) return digit && active.focus();
+  const { low, high, scale } = active.criterion;
+  const value = Number(digit ?? (scale === "yes_no" ? { n: 0, y: 1 }[key.toLowerCase()] : undefined));
+  if (!(value >= low && value <= high)) return;
+  event.preventDefault();
+  active.value = value;
+  changed(sheets.find((sheet) => sheet.index === active.sheet));
+  const later = questions.slice(questions.indexOf(active) + 1);
+  const next = later.find((one) => one.problem.textContent) ?? later[0];
+  moveTo(next?.waiting ? questions.find((one) => one.value === undefined) : next);
+}
+
+const questionAt = (target) => questions.find((question) => question.element.contains(target));
+
+addEventListener("keydown", onKey);
+$("#sheets").addEventListener("input", ({ target }) => changed(sheets.find((sheet) => sheet.element.contains(target))));
+$("#sheets").addEventListener("focusin", ({ target }) => questionAt(target) && activate(questionAt(target)));
+$("#sheets").addEventListener("click", ({ target, pointerType }) => {
+  // Arrow keys click too, and must stay within their question.
+  if (target.type === "radio" && pointerType) activate(questions.find((one) => one.value === undefined));
+});
+$("#form").onsubmit = (event) => {
+  event.preventDefault();
+  submit();
+};
+$("#back").onclick = () => !busy && (at ? showScreen(at - 1) : open(reply.task.number - 1));
+$("#latest").onclick = resume;
+$("#review").onclick = () => open(reply.latest);
+$("#comment").onclick = () => {
+  for (const sheet of sheets) sheet.comment.hidden = false;
+  (sheets.find((sheet) => sheet.index === active?.sheet) ?? sheets[0]).comment.focus();
+};
+$("#skip").onclick = () => !busy && $("#skipping").showModal();
+$("#skipping form").onsubmit = async ({ submitter }) => {
+  if (submitter.value !== "skip") return;
+  const { number, sheets: skipped } = reply.task;
+  const next = await ask({ do: "skip", task: number, reason: $("#reason").value });
+  if (!next) return;
+  for (const index of skipped.keys()) drafts.set(number, index, null);
+  $("#reason").value = "";
+  receive(next);
+};
+$("#help").onclick = () => {
+  view("welcome");
+  $("#welcome h2").focus();
+};
+$("#start").onclick = () => {
+  $("#start").textContent = "Go on";
+  if (!reply?.task) return resume();
+  view("desk");
+  sheets[0].response.focus();
+};
+
+if (setup.begun) resume();
+else $("#start").focus();

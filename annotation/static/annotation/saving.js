@@ -1,0 +1,81 @@
+// Talking to the server, and keeping what it doesn't have yet.
+
+export class Refusal extends Error {}
+
+const pause = (seconds) => new Promise((resume) => {
+  setTimeout(resume, seconds * 1000);
+  addEventListener("online", resume, { once: true });
+});
+
+// Sends until the server answers. Every request is safe to repeat.
+export async function send(address, request, onTrouble) {
+  const body = JSON.stringify(request, (_, value) => value?.toWellFormed?.() ?? value);
+  for (let tries = 1; ; tries++) {
+    try {
+      const signal = AbortSignal.timeout(20_000);
+      const response = await fetch(address, { method: "POST", body, signal });
+      const reply = await response.json();
+      if (reply.error) throw new Refusal(reply.error);
+      // A hotel's sign-in page or a proxy may answer too. Only our own reply means saved.
+      if (response.ok && ["task", "end", "feedback", "facts"].some((key) => key in reply)) return reply;
+    } catch (error) {
+      if (error instanceof Refusal) throw error;
+    }
+    onTrouble();
+    await pause(Math.min(tries, 5));
+  }
+}
+
+// Answers that are not saved yet, by task and sheet. They outlive the page.
+export class Drafts {
+  constructor(key) {
+    this.key = key;
+    this.all = {};
+    this.change(() => {});
+  }
+
+  change(edit) {
+    // Storage may be off or full. Then drafts last as long as the page.
+    try {
+      if (this.key) this.all = JSON.parse(localStorage.getItem(this.key)) ?? this.all;
+    } catch {}
+    edit(this.all);
+    try {
+      if (this.key) localStorage.setItem(this.key, JSON.stringify(this.all));
+    } catch {
+      this.key = null;
+    }
+  }
+
+  get(task, sheet) {
+    return this.all[`${task}:${sheet}`];
+  }
+
+  set(task, sheet, draft) {
+    this.change((all) => (draft ? (all[`${task}:${sheet}`] = draft) : delete all[`${task}:${sheet}`]));
+  }
+
+  get latestTask() {
+    return Math.max(0, ...Object.keys(this.all).map((key) => parseInt(key)));
+  }
+}
+
+// Time spent working: a longer gap between two signs of life counts as one minute.
+export class Stopwatch {
+  constructor() {
+    this.restart();
+    for (const sign of ["keydown", "pointerdown", "wheel"]) addEventListener(sign, () => this.read(), { passive: true, capture: true });
+  }
+
+  restart() {
+    this.seconds = 0;
+    this.last = performance.now();
+  }
+
+  read() {
+    const now = performance.now();
+    this.seconds += Math.min(60, (now - this.last) / 1000);
+    this.last = now;
+    return this.seconds;
+  }
+}

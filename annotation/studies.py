@@ -1,0 +1,154 @@
+"""Making and changing studies. Pages and other callers share these functions."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.db import transaction
+from msgspec.structs import replace
+
+from annotation import exercises, looks, pool, sampling
+from annotation.models import Item, Rating, Study, System
+from annotation.sheets import to_rate
+from annotation.values import Course, Design, Options, stored
+from evalsite.errors import InputError
+from evalsite.jobs.models import Job
+from evalsite.projects.bulk import insert_rows
+from evalsite.projects.deleting import delete_jobs
+from evalsite.projects.models import Project
+from evalsite.runs.models import Run
+
+MOST_EXAMPLES = 20_000
+MOST_RUNS = 50
+MOST_CRITERIA = 12
+MOST_OVERLAP = 50
+NOTHING_TO_RATE = "There is nothing to rate: every response is empty, or no criterion applies."
+ITEM_COLUMNS = [
+    *("study_id", "number", "position", "free", "skips"),
+    *("example_id", "dialogue_id", "credits", "content"),
+]
+
+
+def create_study(
+    name: str,
+    runs: Sequence[Run],
+    design: Design,
+    options: Options | None = None,
+    *,
+    instructions: str = "",
+    tutorial: bool = False,
+) -> Study:
+    design = checked(runs, design)
+    rows = list(item_rows(runs, design))  # before the transaction, which stops other writers
+    split = runs[0].split
+    with transaction.atomic():
+        check_name(split.dataset.project, name)
+        study = split.dataset.project.studies.create(split=split, name=name)
+        _fill(study, runs, design, rows, tutorial)
+        update_study(study, name, instructions, options or Options())
+    return study
+
+
+def redesign(study: Study, runs: Sequence[Run], design: Design, *, tutorial: bool = False) -> None:
+    """Draw the study anew. Annotators keep their links."""
+    design = checked(runs, design)
+    rows = list(item_rows(runs, design))
+    with pool.lock(study):
+        if study.count_ratings():
+            raise InputError("The study has ratings, so its design and criteria can't change.")
+        # Tasks go with their items, and their numbers are never used again: an open page can't
+        # rate a response that it did not show.
+        study.items.all().delete()
+        study.systems.all().delete()
+        study.annotators.update(resume_at=0)
+        if (runs[0].split, design.criteria) != (study.split, study.design.criteria):
+            study.exercises.all().delete()
+        _fill(study, runs, design, rows, tutorial)
+
+
+def update_study(study: Study, name: str, instructions: str, options: Options) -> None:
+    with pool.lock(study):
+        check_name(study.project, name, study)
+        if options.z_scores and study.design.adaptive_on:
+            raise InputError(
+                "An adaptive study can't use z-scores: dropping a system shifts everybody's mean."
+            )
+        if options.z_scores and study.imported_ratings.filter(annotator=None).exists():
+            raise InputError("Z-scores need to know who gave each rating.")
+        study.name, study.instructions, study.stored_options = name, instructions, stored(options)
+        study.save()
+
+
+def set_closed(study: Study, closed: bool) -> None:
+    """Reopening lets the ratings count that arrived while the study was closed."""
+    with pool.lock(study):
+        study.closed = closed
+        study.save()
+        if not closed:
+            Rating.objects.filter(task__study=study, after_close=True).update(after_close=False)
+            looks.catch_up(study)
+
+
+def delete_study(study: Study) -> None:
+    with pool.lock(study):
+        delete_jobs(Job.objects.filter(study=study))
+        Study.objects.filter(pk=study.pk).delete()
+
+
+def check_name(project: Project, name: str, own: Study | None = None) -> None:
+    if project.studies.filter(name=name).exclude(pk=own.pk if own else 0).exists():
+        raise InputError(f"There is a study named '{name}' already. Choose another name.")
+
+
+def checked(runs: Sequence[Run], design: Design) -> Design:
+    """The design, with no more examples than all the runs cover."""
+    limits = [
+        ("runs", len(runs), MOST_RUNS),
+        ("criteria", len(design.criteria), MOST_CRITERIA),
+        ("examples", design.examples, MOST_EXAMPLES),
+        ("ratings per response", design.overlap, MOST_OVERLAP),
+    ]
+    for noun, count, most in limits:
+        if not 1 <= count <= most:
+            raise InputError(f"A study takes from 1 to {most:,} {noun}, not {count:,}.")
+    if len({run.split_id for run in runs}) > 1:
+        raise InputError("The runs must all be on the same split.")
+    if unfinished := [run for run in runs if not run.job.is_done]:
+        raise InputError(f"Wait until {unfinished[0]} has finished.")
+    for names in ([run.variant.name for run in runs], [one.key for one in design.criteria]):
+        name, count = Counter(names).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"'{name}' is in the study twice. Choose it once.")
+    if design.with_reference and all(one.shows_reference for one in design.criteria):
+        raise InputError("To rate the reference, add a criterion that doesn't show it.")
+    design = replace(design, examples=min(design.examples, *(run.size for run in runs)))
+    if design.adaptive_on:
+        looks.check_design(design, len(runs))
+    return design
+
+
+def item_rows(runs: Sequence[Run], design: Design) -> Iterator[tuple[Any, ...]]:
+    course, work = Course(design.examples), 0
+    drawn = sampling.prepared(runs, design, sampling.draw(runs, design))
+    for number, (position, example, content, credits) in enumerate(drawn):
+        free = design.overlap if to_rate(design, credits, course, number) else 0
+        work += free
+        ids = (example.id, example.dialogue_id)
+        yield number, position, free, 0, *ids, stored(credits), stored(content)
+    if not work:
+        raise InputError(NOTHING_TO_RATE)
+
+
+def _fill(
+    study: Study, runs: Sequence[Run], design: Design, rows: list[tuple[Any, ...]], tutorial: bool
+) -> None:
+    study.split, study.stored_design = runs[0].split, stored(design)
+    study.stored_course = stored(looks.first_course(design))
+    study.save()
+    numbered = [*([(0, None)] if design.with_reference else []), *enumerate(runs, 1)]
+    System.objects.bulk_create(System(study=study, number=n, run=run) for n, run in numbered)
+    insert_rows(Item, ITEM_COLUMNS, [(study.pk, *row) for row in rows])
+    if not tutorial:
+        study.lessons.delete()
+    elif not study.lessons.exists():
+        exercises.add_default_lessons(study)

@@ -1,0 +1,87 @@
+"""The values that studies store as JSON. A field that is added later needs a default."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from annotation.criteria import DEFAULT, Criterion, Need
+from evalsite.report.columns import Criterion as ColumnCriterion
+
+Values = dict[str, int]  # by criterion
+Ranges = dict[str, tuple[int, int]]  # the answers that count as right, by criterion
+
+CHECK = -1  # in place of a response's number: the attention check
+
+
+class Design(Struct, frozen=True):
+    """What is rated, and how often. Fixed by the first rating."""
+
+    examples: int = 100
+    seed: int = 0
+    balanced: bool = False
+    criteria: tuple[Criterion, ...] = DEFAULT
+    overlap: int = 1  # ratings per response
+    with_reference: bool = False  # as a hidden system, numbered 0
+    adaptive_on: str = ""  # the key of the criterion that decides which systems are dropped
+    imported: tuple[ColumnCriterion, ...] = ()  # in place of `criteria`
+
+
+class Options(Struct, frozen=True):
+    """What may change at any time."""
+
+    side_by_side: bool = False
+    check_every: int = 0  # one attention check in so many examples
+    quota: int = 0  # the most examples for one annotator
+    z_scores: bool = False
+    completion_code: str = ""
+
+
+class Course(Struct, frozen=True):
+    """How far a study goes. Only an adaptive study's looks change it."""
+
+    horizon: int = 0  # items from this number on are not handed out
+    next_look: int = 0  # after so many items; 0 if none is to come
+    dropped: dict[int, int] = field(default_factory=dict)  # system -> the items that it was in
+
+    def includes(self, system: int, item: int) -> bool:
+        return item < self.dropped.get(system, self.horizon)
+
+
+class Content(Struct, frozen=True):
+    """An example as it is shown. `scene` goes to the browser as it is."""
+
+    scene: Raw
+    references: tuple[str, ...]
+    texts: tuple[str, ...]  # the distinct responses
+
+
+class Credits(Struct, frozen=True):
+    """Whose responses an item holds. This never goes to the browser."""
+
+    systems: tuple[tuple[int, ...], ...]  # for each distinct response
+    empty: tuple[int, ...]
+    has: tuple[Need, ...]
+
+
+class Check(Struct, frozen=True):
+    text: str
+    expected: Ranges
+
+
+class Plan(Struct, frozen=True, omit_defaults=True):
+    """What one annotator is shown of an item."""
+
+    order: tuple[int, ...]
+    check: Check | None = None
+
+
+def stored(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+@lru_cache(maxsize=256)
+def study_value(text: str, kind: type) -> Any:
+    """Decoded once, since every save reads its study's."""
+    return msgspec.json.decode(text, type=kind)

@@ -1,0 +1,66 @@
+from django.contrib import messages
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from annotation import annotators, quality
+from annotation.forms.annotators import CrowdForm, NamesForm
+from annotation.views.studies import study_of
+from evalsite.projects.access import MemberRequest, for_editors, for_viewers
+from evalsite.projects.pages import page_of
+
+CHANGES = {
+    "exclude": (
+        lambda annotator: annotators.set_excluded(annotator, True),
+        "{} is excluded. Their ratings are kept but don't count, and their examples go to others.",
+    ),
+    "include": (lambda annotator: annotators.set_excluded(annotator, False), "{} counts again."),
+    "revoke": (annotators.revoke, "The link of {} no longer works. Their ratings still count."),
+    "renew": (annotators.renew_link, "{} has a new link. Any earlier one no longer works."),
+}
+
+
+@for_viewers
+@never_cache
+def index(request: MemberRequest, study_id: int) -> HttpResponse:
+    study = study_of(request, study_id)
+    if request.method == "POST" and not request.membership.can_edit:
+        raise PermissionDenied("Only a project's editors can do this.")
+    data = request.POST if request.method == "POST" else None
+    form = NamesForm(request.project, request.user, data, study=study)
+    if address := form.submit():
+        return redirect(address)
+    context = {
+        "study": study,
+        "form": form,
+        "crowd_form": CrowdForm(request.project, request.user, study=study),
+        "page": page_of(request, quality.survey(study)[0], 100),
+        "remarks": quality.remarks(study),
+    }
+    return render(request, "studies/annotators.html", context)
+
+
+@for_editors
+@require_POST
+def crowd(request: MemberRequest, study_id: int) -> HttpResponse:
+    study = study_of(request, study_id, job=None)
+    form = CrowdForm(request.project, request.user, request.POST, study=study)
+    if "withdraw" in request.POST:
+        annotators.close_to_crowd(study)
+    elif not form.submit():
+        messages.error(request, " ".join(str(errors[0]) for errors in form.errors.values()))
+    return redirect("study-annotators", request.project.pk, study.pk)
+
+
+@for_editors
+@require_POST
+def change(request: MemberRequest, study_id: int, annotator_id: int) -> HttpResponse:
+    annotator = get_object_or_404(study_of(request, study_id).annotators, pk=annotator_id)
+    if request.POST.get("change") not in CHANGES:
+        raise BadRequest
+    act, outcome = CHANGES[request.POST["change"]]
+    act(annotator)
+    messages.success(request, outcome.format(annotator.name))
+    return redirect("study-annotators", request.project.pk, study_id)
