@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.project", "tests.support.site"]
+pytest_plugins = ["tests.support.project", "tests.support.served", "tests.support.site"]
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

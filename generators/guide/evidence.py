@@ -51,6 +51,7 @@ class Reading:
         self.explanations: list[Tell] = []  # of locations
         self.unknown: set[str] = set()  # places that the user could not locate, and still can't
         self._explained: set[tuple[str, str]] = set()
+        self._heard: dict[tuple[str, tuple[str, ...]], bool] = {}
         for turn in turns:
             self.by_turn.append([])
             if turn.speaker == "user":
@@ -93,7 +94,9 @@ class Reading:
             return
         explained = all((attribute, place) in self._explained for place in places)
         # To repeat what the system has just said shows nothing of what the user knew before.
-        if not (knows and explained):
+        # Nor does it to say the same again.
+        if not (knows and explained) and self._heard.get((attribute, places)) != knows:
+            self._heard[attribute, places] = knows
             self.by_turn[-1].append(Told(attribute, places, knows))
         if explained:
             self.by_turn[-1].append(Told(attribute, places, knows, "POST"))

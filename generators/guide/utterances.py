@@ -6,7 +6,7 @@ from evalsite.corpus.entities import normalise
 from evalsite.corpus.model import Act
 from generators.guide.town import Town
 
-_CLAUSE = re.compile(r"(?<=[?!;])|(?<=[a-z]{3}\.)\s|\bbut\b|(?:,|\band)\s+(?=I\b|where\b|how\b)")
+_CLAUSE = re.compile(r"(?<=[?!;])|(?<=\w{3}\.)\s|\bbut\b|(?:,|\band)\s+(?=I\b|where\b|how\b)")
 # The first that matches decides. They are matched against normalised text: "don t know".
 _PHRASES = [
     (re.compile(r"\bnever heard\b"), "deny", "name"),

@@ -1,0 +1,168 @@
+import sys
+
+import pytest
+from django.apps import apps
+
+from evalsite.endpoints.models import Endpoint
+from evalsite.jobs import lifecycle
+from evalsite.runs.forms.settings import as_initial
+from evalsite.runs.models import Receipt, Run
+from generators.settings import Settings
+from tests.support.project import add_dataset, work_off_jobs
+from tests.support.served import KEY, last_message, numbered_dialogues, repeat
+
+
+@pytest.fixture
+def administrator(browse_as, django_user_model):
+    django_user_model.objects.create_superuser("root")
+    return browse_as("root")
+
+
+@pytest.fixture
+def endpoint(administrator, chat_server):
+    form = {"name": "Lab", "address": chat_server.address, "model": "tiny", "concurrency": 3}
+    assert administrator.post("/endpoints/new/", form | {"new_key": KEY}).status_code == 302
+    return Endpoint.objects.get()
+
+
+@pytest.fixture
+def questions(project):
+    return add_dataset(project, numbered_dialogues(40)).splits.get()
+
+
+def run_served(editor, endpoint, split):
+    form = {
+        k: v for k, v in as_initial(Settings()).items() if v not in (None, False) or k == "seed"
+    }
+    form |= {"endpoint": endpoint.pk, "split": split.pk}
+    editor.post(f"/projects/{split.dataset.project_id}/variants/new/served/", form)
+    work_off_jobs()
+    return Run.objects.latest("pk")
+
+
+def edit(administrator, endpoint, **changes):
+    form = {name: getattr(endpoint, name) for name in ["name", "address", "model", "concurrency"]}
+    page = administrator.post(endpoint.get_absolute_url(), form | changes)
+    endpoint.refresh_from_db()
+    return page
+
+
+def test_only_a_superuser_comes_near_an_address_or_a_key(endpoint, browse_as, project):
+    owner = browse_as("owner")
+    for path in ["", "new/", *(f"{endpoint.pk}/{action}" for action in ["", "check/", "delete/"])]:
+        address = f"/endpoints/{path}"
+        assert owner.get(address).status_code == owner.post(address).status_code == 403
+    page = owner.get(f"/projects/{project.pk}/variants/new/served/").text
+    assert "Lab (tiny)" in page and endpoint.address not in page
+
+
+def test_the_key_is_kept_until_the_address_changes(administrator, endpoint):
+    edit(administrator, endpoint, name="Renamed", address=endpoint.address + "/")
+    assert (endpoint.name, endpoint.key) == ("Renamed", KEY)
+
+    old, new = endpoint.address, endpoint.address + "/moved"
+    assert "for the old address" in edit(administrator, endpoint, address=new).text
+    assert (endpoint.address, endpoint.key) == (old, KEY)
+
+    edit(administrator, endpoint, address=new, new_key="another")
+    assert (endpoint.address, endpoint.key) == (new, "another")
+    edit(administrator, endpoint, address=old, no_key="on")
+    assert (endpoint.address, endpoint.key) == (old, "")
+
+
+def test_a_form_that_is_sent_back_holds_no_key(administrator, endpoint):
+    for changes in [
+        {"new_key": KEY, "name": ""},
+        {"new_key": f"{KEY} é"},
+        {"address": f"http://a:{KEY}@b"},
+    ]:
+        page = edit(administrator, endpoint, **changes)
+        assert page.status_code == 200 and KEY not in page.text
+
+
+def test_the_check_says_what_is_served(administrator, endpoint, chat_server):
+    def check():
+        return administrator.post(f"/endpoints/{endpoint.pk}/check/", follow=True).text
+
+    assert "Lab answers, and serves tiny." in check()
+    edit(administrator, endpoint, model="huge")
+    assert "lists no huge. It lists: tiny." in check()
+    edit(administrator, endpoint, address=endpoint.address + "/wrong", no_key="on")
+    assert "status 404" in check()
+    assert chat_server.paid == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_failed_run_is_not_scored_and_resumes_without_paying_twice(
+    editor, administrator, endpoint, questions, chat_server, capfd
+):
+    def one_fails(request):
+        failing = last_message(request) == "question 25"
+        return (400, {"error": {"message": f"Bad: Bearer {KEY}"}}) if failing else repeat(request)
+
+    chat_server.answer = one_fails
+    run = run_served(editor, endpoint, questions)
+    assert "Lab answered with status 400. It says: “Bad: Bearer [key]”" in run.job.error
+    assert (run.responses.count(), run.scores.count()) == (16, 0)
+    assert len(chat_server.paid) >= 25
+    pages = [editor.get(run.get_absolute_url()), editor.get(run.job.get_absolute_url())]
+    for model in set(apps.get_models()) - {Endpoint}:
+        assert KEY not in str(list(model._default_manager.values_list()))
+
+    chat_server.answer = repeat
+    lifecycle.retry(run.job)
+    work_off_jobs()
+    assert [one.text for one in run.read_responses()] == [
+        f"You said: question {n}" for n in range(40)
+    ]
+    assert len(chat_server.paid) == 40
+    assert chat_server.most_at_once <= 3
+    assert not Receipt.objects.exists()
+
+    home = questions.dataset.project.get_absolute_url()
+    paths = ["", "leaderboard.json", "variants/", f"runs/{run.pk}/export/"]
+    paths += [f"variants/{run.variant_id}/", f"variants/{run.variant_id}/copy/"]
+    pages += [editor.get(home + path) for path in paths]
+    pages += [administrator.get(path) for path in ["/endpoints/", endpoint.get_absolute_url()]]
+    for page in pages:
+        assert page.status_code == 200 and KEY.encode() not in page.getvalue()
+    assert KEY not in str(capfd.readouterr())
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_variant_keeps_its_model_and_outlives_its_endpoint(
+    editor, administrator, endpoint, questions, chat_server
+):
+    run = run_served(editor, endpoint, questions)
+    home = questions.dataset.project.get_absolute_url()
+
+    def run_again(limit):
+        editor.post(
+            f"{home}runs/new/", {"variants": run.variant_id, "split": questions.pk, "limit": limit}
+        )
+        work_off_jobs()
+        return Run.objects.get(size=limit).job
+
+    edit(administrator, endpoint, model="huge")
+    assert run_again(1).is_done
+    assert chat_server.requests[-1]["model"] == "tiny"
+
+    administrator.post(f"/endpoints/{endpoint.pk}/delete/")
+    assert "has been deleted" in run_again(2).error
+    assert run.responses.count() == 40
+    assert "Deleted" in editor.get(run.variant.get_absolute_url()).text
+
+
+def test_another_package_s_generator_runs_without_entering_the_web_process(
+    editor, questions, plugin
+):
+    address = f"{questions.dataset.project.get_absolute_url()}variants/new/baselines/"
+    assert "shout: Added by another package." in editor.get(address).text
+    editor.post(address, {"baselines": ["shout", "fussy"], "split": questions.pk}, follow=True)
+    shout, fussy = Run.objects.order_by("pk")
+    assert "From another package" in editor.get(shout.variant.get_absolute_url()).text
+    assert "loud" not in sys.modules
+
+    work_off_jobs()
+    assert shout.read_responses()[3].text == "QUESTION 3"
+    assert "It needs acts." in fussy.job.error
