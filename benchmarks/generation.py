@@ -17,6 +17,7 @@ from evalsite.corpus.datasets import read_dataset
 from generators import hub
 from generators.base import Setup
 from generators.huggingface.generator import HuggingFace
+from generators.settings import Prompt, Settings
 
 SGD = Path(__file__).resolve().parents[2] / "shared" / "data" / "sgd" / "sgd.zip"
 MODELS = ("distilbert/distilgpt2", "google/flan-t5-small")
@@ -49,16 +50,20 @@ def with_generate(ours: HuggingFace, prompts: Sequence[str]) -> list[str]:
 
 @click.command()
 @click.option("--model", "models", multiple=True, default=MODELS)
-@click.option("--examples", "count", default=192, help="How many consecutive test turns.")
+@click.option("--examples", "count", default=32, help="How many consecutive test turns.")
 @click.option("--start", default=0, help="The first of them.")
+@click.option("--knowledge/--no-knowledge", default=True, help="Without it, prompts are short.")
 @click.option("--cpu-time", is_flag=True, help="For a busy machine, with OMP_NUM_THREADS=1.")
-def main(models: tuple[str, ...], count: int, start: int, cpu_time: bool) -> None:
+def main(models: tuple[str, ...], count: int, start: int, knowledge: bool, cpu_time: bool) -> None:
     clock = time.process_time if cpu_time else time.perf_counter
     examples = read_dataset(SGD).examples()[start : start + count]
+    settings = Settings(prompt=Prompt(knowledge=knowledge))
     for name in models:
-        ours = HuggingFace(Setup(folder=hub.fetch(name), likelihoods=False))
+        ours = HuggingFace(Setup(settings, hub.fetch(name), likelihoods=False))
         prompts = [ours.shown_input(example) for example in examples]
-        with_generate(ours, prompts[:1])  # brings the weights into memory
+        ours.model.generate(
+            torch.tensor([[1]], device=ours.model.device), max_new_tokens=1
+        )  # a warm start
 
         began = clock()
         responses = ours.respond(examples)

@@ -71,7 +71,7 @@ def _explained(name: str) -> Iterator[None]:
         ) from error
     except errors.RepositoryNotFoundError as error:
         raise InputError(
-            f"The Hub has no model named {name}. If it is private, set HF_TOKEN where Evalsite runs."
+            f"The Hub has no model {name}. If it is private, set HF_TOKEN where Evalsite runs."
         ) from error
     except errors.HfHubHTTPError as error:
         status = error.response.status_code

@@ -50,7 +50,8 @@ def _sentences(intent: str, acts: list[Act]) -> list[str]:
     valued = [act for act in acts if act.values]
     bare = [_words(act.slot) for act in acts if act.slot and not act.values]
     if intent == "offerintent" and valued:
-        return [f"Would you like to {_words(act.values[0])}?" for act in valued]
+        tasks = [_words(value) for act in valued for value in act.values]
+        return [f"Would you like to {_listed(tasks, 'or')}?"]
     if intent == "informcount" and valued:
         return [f"I found {_listed(act.values)} for you." for act in valued]
     if intent == "request" or intent in _CHOOSING:

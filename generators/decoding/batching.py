@@ -12,7 +12,7 @@ Item = TypeVar("Item", bound=Hashable)
 Result = TypeVar("Result")
 
 # Padded tokens in a batch. A CPU gains nothing from more; a GPU starts high and backs off.
-CPU_TOKENS = 8192
+CPU_TOKENS = 16_384
 GPU_TOKENS = 131_072
 
 

@@ -65,19 +65,28 @@ def run_searches(
     active, tokens = list(searches), None
     while True:
         options = _options(rows.step(tokens).float(), active)
-        parents, first = [], 0
+        firsts, first = {}, 0
         for search in active:
             count = len(search.live)
             search.advance(options[first : first + count])
-            parents += [first + hypothesis.parent for hypothesis in search.live]
+            firsts[search] = first
             first += count
-        active = [search for search in active if search.live]
+        _drop_finished(active)
         if not active:
             return [search.best for search in searches]
+        parents = [firsts[search] + h.parent for search in active for h in search.live]
         if parents != list(range(first)):
             rows.select(torch.tensor(parents, device=model.device))
         last = [hypothesis.tokens[-1] for search in active for hypothesis in search.live]
         tokens = torch.tensor(last, device=model.device)
+
+
+def _drop_finished(searches: list[Search]) -> None:
+    """The last search fills each gap, so that a model has few rows to move."""
+    for i in reversed(range(len(searches))):
+        if not searches[i].live:
+            searches[i] = searches[-1]
+            searches.pop()
 
 
 def _options(log_probs: Tensor, searches: Sequence[Search]) -> list[Options]:

@@ -17,19 +17,25 @@ from generators.settings import Decoding
 
 # What leaving out one value costs, in nats. A value that would cost more to say stays unsaid.
 OMISSION_COST = 20.0
+# The likeliest response is a bare list of values. So each token earns this much, up to the length
+# of the first response with the missing values added.
+TOKEN_REWARD = 1.0
 # Time grows with the square of the count, and no response says this many.
 MAX_VALUES = 32
+# Beams' worth of room for each count of missing values. One set of values may fill only one,
+# or those that said an easy value first would crowd out those that began with a hard one.
+_SETS = 2
 
 
 class Coverage(NamedTuple):
-    missing: int
+    missing: frozenset[str]  # the values' keys
     next_tokens: list[int]  # those that carry on with a missing value, or begin one
     midway: bool
 
 
 def most_rows(values: Sequence[str], decoding: Decoding) -> int:
     """A group for each count of missing values, and one more for those midway through another."""
-    return (2 * len(values) + 1) * decoding.beams
+    return (2 * len(values) + 1) * _SETS * decoding.beams
 
 
 class SlotSearch(Search, Generic[Source]):
@@ -54,8 +60,12 @@ class SlotSearch(Search, Generic[Source]):
             self.spellings.setdefault(normalise(value), []).extend(spellings)
         self.coverages = [self._coverage(())]
         self.best = first
-        self.first_missing = self._coverage(first).missing
-        # An answer has to beat this, and scores only fall, so it also bounds the live hypotheses.
+        lacking = self._coverage(first).missing
+        self.first_missing = len(lacking)
+        # One more token for each value, to lead up to it.
+        added = [1 + min(map(len, self.spellings[key]), default=0) for key in lacking]
+        self.rewarded = len(first) + sum(added)
+        # The worth of the best ended hypothesis. Scores only fall, so it bounds the live ones.
         self.bar = -float("inf")
 
     def proposals(self, row: int) -> Collection[int]:
@@ -64,23 +74,29 @@ class SlotSearch(Search, Generic[Source]):
     def advance(self, options: Sequence[Options]) -> None:
         extended = self.extensions(options)
         self.live, self.coverages = [], []
-        taken: Counter[tuple[int, bool]] = Counter()
+        by_count: Counter[tuple[int, bool]] = Counter()
+        by_values: Counter[tuple[frozenset[str], bool]] = Counter()
         for hypothesis in extended:
-            if hypothesis.score <= self.bar:
+            if hypothesis.score + TOKEN_REWARD * self.rewarded <= self.bar:
                 break
-            coverage = self._coverage(hypothesis.tokens)
-            group = (coverage.missing, coverage.midway)
-            if self.has_ended(hypothesis.tokens):
-                self._consider(hypothesis, coverage.missing)
-            elif taken[group] < self.beams:
-                taken[group] += 1
+            missing, _, midway = coverage = self._coverage(hypothesis.tokens)
+            if hypothesis.tokens[-1] in self.stop_tokens:
+                self._consider(hypothesis, len(missing))
+            elif (
+                len(hypothesis.tokens) < self.max_tokens
+                and by_count[len(missing), midway] < _SETS * self.beams
+                and by_values[missing, midway] < self.beams
+            ):
+                by_count[len(missing), midway] += 1
+                by_values[missing, midway] += 1
                 self.live.append(hypothesis)
                 self.coverages.append(coverage)
 
     def _consider(self, ended: Hypothesis, missing: int) -> None:
-        if (worth := ended.score - OMISSION_COST * missing) > self.bar:
+        reward = TOKEN_REWARD * min(len(ended.tokens), self.rewarded)
+        if (worth := ended.score + reward - OMISSION_COST * missing) > self.bar:
             self.bar = worth
-            if missing < self.first_missing and ended.tokens[-1] in self.stop_tokens:
+            if missing < self.first_missing:
                 self.best = ended.tokens
 
     def _coverage(self, tokens: Tokens) -> Coverage:
@@ -94,4 +110,4 @@ class SlotSearch(Search, Generic[Source]):
             if tokens[-length:] == spelling[:length]
         }
         next_tokens = carrying_on | {spelling[0] for spelling in spellings}
-        return Coverage(len(missing), sorted(next_tokens), bool(carrying_on))
+        return Coverage(frozenset(missing), sorted(next_tokens), bool(carrying_on))

@@ -14,8 +14,10 @@ from generators.decoding.devices import best_device, describe_device, working_dt
 from generators.decoding.model import Rows, Tokens
 from generators.huggingface.likelihood import losses
 from generators.huggingface.loading import load
+from generators.huggingface.prefixes import can_share_prefixes, shared_losses
 from generators.huggingface.prompting import Prompter
-from generators.huggingface.rows import CausalRows, EncoderDecoderRows, can_pad_on_the_left
+from generators.huggingface.rows import CausalRows, EncoderDecoderRows
+from generators.huggingface.tensors import can_pad_on_the_left
 
 
 class HuggingFace(Generator):
@@ -36,7 +38,7 @@ class HuggingFace(Generator):
         pads = not self.prompter.causal or can_pad_on_the_left(model)
         self.decoder = Decoder(self.writer, settings, Batcher(device, pads=pads))
         # Scoring holds logits for many positions at once, so its batches are smaller.
-        self.scoring = Batcher(device, self.decoder.batcher.tokens // 4)
+        self.scoring = Batcher(device, self.decoder.batcher.tokens // 8)
         vocabulary = json.dumps(tokenizer.get_vocab(), sort_keys=True)
         self.vocabulary = sha256(vocabulary.encode()).hexdigest()[:16]
 
@@ -56,11 +58,14 @@ class HuggingFace(Generator):
         if not self.setup.likelihoods:
             return [None] * len(examples)
         pairs = [self.prompter.pair(example) for example in examples]
-        sums = self.scoring.map(
-            lambda batch: losses(self.model, batch).tolist(),
-            pairs,
-            lambda pair: len(pair[0]) + len(pair[1]),
-        )
+        if can_share_prefixes(self.model):
+            sums = shared_losses(self.model, pairs)
+        else:
+            sums = self.scoring.map(
+                lambda batch: losses(self.model, batch).tolist(),
+                pairs,
+                lambda pair: len(pair[0]) + len(pair[1]),
+            )
         return [
             Likelihood(loss, len(target), self.vocabulary)
             for loss, (_, target) in zip(sums, pairs, strict=True)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from generators.decoding.model import Tokens
+from generators.huggingface.loading import is_encoder_family
 
 
 def padded(
@@ -28,3 +29,9 @@ def accepts(model: Any, argument: str) -> bool:
 def last_logits_only(model: Any, count: int) -> dict[str, int]:
     """Logits over a whole prompt would cost more time and memory than all the rest."""
     return {"logits_to_keep": count} if accepts(model, "logits_to_keep") else {}
+
+
+def can_pad_on_the_left(model: Any) -> bool:
+    """Other models would count the padding among a token's positions, or carry it as state."""
+    takes_both = accepts(model, "position_ids") and accepts(model, "cache")
+    return takes_both and not is_encoder_family(model.config)

@@ -1,0 +1,70 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evalsite.corpus.model import Dialogue, Example, Turn
+from evalsite.errors import InputError
+from generators.prompts import Context, preview
+from generators.settings import Decoding, Prompt
+from tests.generators.samples import EXAMPLES, example
+
+FULL = example(
+    ("offer", "time", "7:30"), user="Two\nseats {acts}", knowledge=(("Rialto", "row", "F"),)
+)
+
+
+def test_a_prompt_has_the_instruction_knowledge_history_and_acts():
+    assert preview(FULL, Prompt(instruction="Reply.")) == (
+        "Reply.\nKnowledge: Rialto | row | F\nUser: Two seats {acts}\n"
+        "Acts: offer(time=7:30)\nSystem:"
+    )
+    assert preview(FULL, Prompt(history_turns=0, acts=False, knowledge=False)) == "System:"
+
+
+def test_history_turns_are_the_latest_and_never_the_reference():
+    assert preview(EXAMPLES[1], Prompt(history_turns=2)) == (
+        "System: The Rialto has 7:30.\n"
+        "User: Is there a taxi to Mill Lane after the film ends?\nSystem:"
+    )
+    assert preview(EXAMPLES[1], Prompt(history_turns=4)) == preview(EXAMPLES[1], Prompt())
+
+
+def test_a_layout_fills_its_own_placeholders_only():
+    prompt = Prompt(layout="{other} {acts}\r\n{user} =>")
+    assert preview(FULL, prompt) == "{other} offer(time=7:30)\nTwo\nseats {acts} =>"
+
+
+def test_a_chat_preview_shows_the_messages():
+    assert preview(FULL, Prompt(knowledge=False), chat=True) == (
+        "[system]\nIn your next reply, express: offer(time=7:30)\n\n[user]\nTwo\nseats {acts}"
+    )
+    assert preview(FULL, Prompt(chat_template=False), chat=True) == preview(FULL, Prompt())
+
+
+@given(st.lists(st.sampled_from(["user", "system"]), max_size=8))
+def test_messages_alternate_and_lose_no_turn(speakers):
+    turns = tuple(Turn(speaker, str(i)) for i, speaker in enumerate([*speakers, "system"]))
+    messages = Context.of(Example(Dialogue("d", turns), len(speakers)), Prompt()).messages()
+    assert [m["role"] for m in messages] == ["user", "assistant"] * (len(messages) // 2) + ["user"]
+    said = [(m["role"] == "user", text) for m in messages for text in m["content"].split()]
+    assert said == [(turn.speaker == "user", turn.text) for turn in turns[:-1]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        (Decoding, {"strategy": "best"}),
+        (Decoding, {"beams": 0}),
+        (Decoding, {"max_new_tokens": 10**6}),
+        (Decoding, {"temperature": math.nan}),
+        (Decoding, {"top_p": 0}),
+        (Prompt, {"history_turns": -1}),
+        (Prompt, {"layout": "the same for every example"}),
+        (Prompt, {"instruction": "x" * 20_001}),
+    ],
+)
+def test_settings_out_of_range_are_refused(kind, values):
+    with pytest.raises(InputError):
+        kind(**values)
