@@ -9,9 +9,9 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("jobs", "0002_initial"),
+        ("jobs", "0001_initial"),
         ("projects", "0001_initial"),
-        ("runs", "0002_variant_endpoint_variant_served_model_receipt"),
+        ("runs", "0001_initial"),
     ]
 
     operations = [
