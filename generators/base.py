@@ -21,6 +21,7 @@ class Setup(Struct, frozen=True):
     likelihoods: bool = True  # also score each reference, where the generator can
     server: Server | None = None  # of a served model
     receipts: Receipts | None = None  # for a generator whose answers cost money
+    traces: bool = False  # also tell where each token came from, where the generator copies
 
 
 class Generator(ABC):

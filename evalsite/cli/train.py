@@ -7,7 +7,7 @@ import click
 
 from evalsite.cli.reading import PATH, columns_option, split_seed_option
 from evalsite.errors import InputError
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import TRAINABLE
 from generators.settings import PLACEHOLDERS, Prompt
 from generators.training.recipe import (
     DEFAULT_ENCODER,
@@ -25,7 +25,7 @@ from generators.training.recipe import (
     "--model",
     required=True,
     metavar="NAME",
-    help=f"One of {', '.join(ARCHITECTURES)}; or a Hugging Face model to fine-tune, "
+    help=f"One of {', '.join(TRAINABLE)}; or a Hugging Face model to fine-tune, "
     "as OWNER/NAME or a folder.",
 )
 @click.option(
@@ -81,17 +81,19 @@ def command(
 
     outcome = train(data, recipe, out, _show)
     chosen_on = "held-out training examples" if outcome.held_out else "dev examples"
+    f1 = outcome.best.dev_entity_f1
+    entities = "" if f1 is None else f"entity F1 {f1:.2f} and "
     click.echo(
         f"Wrote {out}: step {outcome.best.step:,} of {outcome.curve[-1].step:,}, "
-        f"with loss {outcome.best.dev_loss:.3f} on {outcome.dev_examples:,} {chosen_on}."
+        f"with {entities}loss {outcome.best.dev_loss:.3f} on {outcome.dev_examples:,} {chosen_on}."
     )
 
 
 def _recipe(model: str, options: dict[str, Any]) -> Recipe:
-    architecture = ARCHITECTURES.get(model.lower())
+    architecture = TRAINABLE.get(model.lower())
     if not (architecture or "/" in model or Path(model).is_dir()):
         raise InputError(
-            f"There is no model named '{model}'. Choose from {', '.join(ARCHITECTURES)}, "
+            f"There is no model named '{model}'. Choose from {', '.join(TRAINABLE)}, "
             "or give a Hugging Face model's folder or full name, such as openai-community/gpt2."
         )
     encoder = architecture and architecture.encoder
@@ -112,6 +114,8 @@ def _recipe(model: str, options: dict[str, Any]) -> Recipe:
 
 def _show(point: Progress) -> None:
     dev = "" if point.dev_loss is None else f"  dev loss {point.dev_loss:.3f}"
+    if point.dev_entity_f1 is not None:
+        dev += f"  dev entity F1 {point.dev_entity_f1:.2f}"
     click.echo(
         f"{point.fraction:4.0%}  {point.seconds:5.0f} s  epoch {point.epoch:5.2f}  "
         f"step {point.step:6}  train loss {point.train_loss:.3f}{dev}",

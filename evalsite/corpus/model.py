@@ -121,11 +121,26 @@ class Likelihood(Struct, frozen=True, gc=False):
     vocabulary: str  # a fingerprint: only equal vocabularies give comparable perplexities
 
 
+class TracedToken(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """A token of a copying model's response, and where it came from.
+
+    `source` by `origin`: for "triple" and "graph" (the conversational one), the triple; for
+    "subject", that subject; for "act", its intent, slot and value; for "user" and "system", the
+    words before, the word, and the words after. A token from the vocabulary has neither.
+    """
+
+    text: str
+    gate: float  # from 0, which generates, to 1, which copies
+    origin: str = ""
+    source: tuple[str, ...] = ()
+
+
 class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     text: str
     likelihood: Likelihood | None = None
     # The input was longer than the model's positions, so its oldest part was dropped.
     truncated: bool = False
+    trace: tuple[TracedToken, ...] = ()
 
 
 class Rating(Struct, frozen=True, gc=False):

@@ -29,7 +29,9 @@ def load_generator(
         return split.read_examples() if split else []
 
     if checkpoint := variant.checkpoint:
-        setup = Setup(variant.settings, local_folder(checkpoint), likelihoods=likelihoods)
+        setup = Setup(
+            variant.settings, local_folder(checkpoint), likelihoods=likelihoods, traces=True
+        )
         with closing(IsolatedGenerator(checkpoint.description["generator"], setup)) as generator:
             yield generator
     elif variant.is_served:

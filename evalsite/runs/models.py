@@ -169,6 +169,7 @@ class Response(models.Model):
     loss = models.FloatField(null=True)
     tokens = models.PositiveIntegerField(null=True)
     vocabulary = models.TextField(default="")
+    stored_trace = models.TextField(default="")  # JSON, from a copying model
 
     class Meta:
         ordering = ["position"]
@@ -176,6 +177,10 @@ class Response(models.Model):
         indexes = [
             models.Index(fields=["run", "position"], condition=models.Q(empty=True), name="empties")
         ]
+
+    @property
+    def trace(self) -> list[corpus.TracedToken]:
+        return msgspec.json.decode(self.stored_trace or "[]", type=list[corpus.TracedToken])
 
 
 def default_metrics() -> list[str]:

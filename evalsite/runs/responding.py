@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 
+import msgspec
+
 from evalsite.corpus import model as corpus
 from evalsite.corpus.outputs import read_outputs
 from evalsite.errors import InputError
@@ -19,6 +21,7 @@ from generators.base import Generator
 from generators.registry import added_generators
 
 FIELDS = ["run_id", "position", "text", "empty", "truncated", "loss", "tokens", "vocabulary"]
+FIELDS += ["stored_trace"]
 
 
 def store(run: Run, start: int, responses: Sequence[corpus.Response]) -> None:
@@ -27,7 +30,9 @@ def store(run: Run, start: int, responses: Sequence[corpus.Response]) -> None:
         known = response.likelihood
         likelihood = (known.loss, known.tokens, known.vocabulary) if known else (None, None, "")
         text = response.text.replace("\0", "\ufffd")  # PostgreSQL can't hold a NUL
-        rows.append((run.pk, position, text, not text.strip(), response.truncated, *likelihood))
+        trace = msgspec.json.encode(response.trace).decode() if response.trace else ""
+        flags = (not text.strip(), response.truncated)
+        rows.append((run.pk, position, text, *flags, *likelihood, trace))
     insert_rows(Response, FIELDS, rows)
 
 

@@ -19,7 +19,7 @@ from evalsite.runs.intake import accept, local_folder
 from evalsite.runs.models import Checkpoint, Training, Variant
 from evalsite.runs.variants import add_variant, discard_spent_vectors
 from generators import hub
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import TRAINABLE
 from generators.settings import Settings
 from generators.training.recipe import FINE_TUNE, Progress, Recipe
 
@@ -65,7 +65,7 @@ def with_paths(training: Training, work: Path) -> Recipe:
     if recipe.architecture == FINE_TUNE:
         base = training.base
         paths["base_model"] = local_folder(base) if base else hub.fetch(recipe.base_model)
-    elif ARCHITECTURES[recipe.architecture].encoder == "bert":
+    elif TRAINABLE[recipe.architecture].encoder == "bert":
         paths["encoder"] = hub.fetch(recipe.encoder)
     if training.vectors:
         paths["vectors"] = uploads.assemble(training.vectors.uploads.get(), work / "vectors")

@@ -1,4 +1,4 @@
-"""The architectures of the conversational-graph paper, as combinations of three factors.
+"""The conversational-graph paper's architectures, as three factors, and the KG-Copy paper's.
 
 No torch here: the site imports it.
 """
@@ -11,7 +11,7 @@ from msgspec import Struct
 class Architecture(Struct, frozen=True):
     title: str
     section: str  # of the paper
-    encoder: Literal["lstm", "bert"]
+    encoder: Literal["lstm", "bert", "memory"]
     copy: bool
     hierarchical: bool
 
@@ -25,3 +25,9 @@ ARCHITECTURES = {
     "hred-copy": Architecture("HRED with copying", "3.7", "lstm", True, True),
     "bert-hred-copy": Architecture("BERT HRED with copying", "3.8", "bert", True, True),
 }
+# These read the history and the knowledge graph, and no acts.
+GROUNDED = {
+    "kg-copy": Architecture("KG-Copy", "4", "lstm", True, False),
+    "mem2seq": Architecture("Mem2Seq", "6", "memory", True, False),
+}
+TRAINABLE = ARCHITECTURES | GROUNDED

@@ -11,7 +11,9 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from evalsite.errors import InputError
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import GROUNDED, TRAINABLE
+from generators.neural.grounded.building import grounded_network
+from generators.neural.grounded.reader import GroundedReader
 from generators.neural.manifest import (
     ENCODER_CONFIG,
     ENCODER_TOKENIZER,
@@ -21,7 +23,7 @@ from generators.neural.manifest import (
     read_json,
     read_manifest,
 )
-from generators.neural.model import Model
+from generators.neural.model import Model, Network
 from generators.neural.reader import Reader
 
 if TYPE_CHECKING:
@@ -32,11 +34,11 @@ MAX_POSITIONS = 2**17
 
 
 class Checkpoint(NamedTuple):
-    model: Model
+    model: Network
     reader: Reader
 
 
-def save(folder: Path, model: Model, reader: Reader) -> None:
+def save(folder: Path, model: Network, reader: Reader) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # Copies, because CUDA keeps an LSTM's weights in one buffer and safetensors refuses views.
     weights = {name: w.to("cpu", copy=True).contiguous() for name, w in model.state_dict().items()}
@@ -53,10 +55,13 @@ def save(folder: Path, model: Model, reader: Reader) -> None:
 def load(folder: Path) -> Checkpoint:
     """On the CPU, ready to generate."""
     manifest = read_manifest(folder)
-    has_bert = ARCHITECTURES[manifest.architecture].encoder == "bert"
+    has_bert = TRAINABLE[manifest.architecture].encoder == "bert"
     tokenizer = _read_tokenizer(folder) if has_bert else None
+    grounded = manifest.architecture in GROUNDED
 
-    def build() -> Model:
+    def build() -> Network:
+        if grounded:
+            return grounded_network(manifest)
         return Model(manifest, _empty_bert(folder) if has_bert else None)
 
     # First with no memory behind it, so that a small file cannot ask for a huge model.
@@ -69,7 +74,8 @@ def load(folder: Path) -> Checkpoint:
     model.load_state_dict(load_file(folder / WEIGHTS))
     if not all(weights.isfinite().all() for weights in model.parameters()):
         raise InputError(f"The checkpoint's {WEIGHTS} holds weights that are not finite numbers.")
-    return Checkpoint(model.eval(), Reader(manifest, tokenizer))
+    reader = GroundedReader(manifest) if grounded else Reader(manifest, tokenizer)
+    return Checkpoint(model.eval(), reader)
 
 
 def plain_tokenizer(description: str) -> Tokenizer:

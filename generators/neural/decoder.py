@@ -34,19 +34,30 @@ class Prediction(NamedTuple):
     vocabulary: Tensor  # [N, V]
     gate: Tensor | None = None  # [N] the logit of generating rather than copying
     pointer: Tensor | None = None  # [N, S]
+    sentient: Tensor | None = None  # [N] the logit of a gate that is not itself P(copy)
 
     def of(self, targets: Tensor, units: Tensor, must_copy: Tensor | None = None) -> Tensor:
         """log P(target), given targets [N] and each step's units [N, S]."""
-        size = self.vocabulary.shape[1]
-        generated = self.vocabulary.gather(1, targets.clamp(max=size - 1)[:, None])[:, 0]
-        if self.gate is None or self.pointer is None:
-            return generated
+        if self.gate is None:
+            return self._generated(targets)
+        return torch.logaddexp(*self.ways(targets, units, must_copy))
+
+    def ways(
+        self, targets: Tensor, units: Tensor, must_copy: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """log P(target, generated) and log P(target, copied)."""
+        assert self.gate is not None and self.pointer is not None
+        size, generated = self.vocabulary.shape[1], self._generated(targets)
         barred = targets >= size if must_copy is None else must_copy | (targets >= size)
         copied = self.pointer.masked_fill(units != targets[:, None], IMPOSSIBLE).logsumexp(-1)
-        return torch.logaddexp(
+        return (
             functional.logsigmoid(self.gate) + generated.masked_fill(barred, IMPOSSIBLE),
             functional.logsigmoid(-self.gate) + copied,
         )
+
+    def _generated(self, targets: Tensor) -> Tensor:
+        known = targets.clamp(max=self.vocabulary.shape[1] - 1)
+        return self.vocabulary.gather(1, known[:, None])[:, 0]
 
     def distribution(self, units: Tensor, size: int) -> Tensor:
         """log P over the vocabulary and then each example's own words, [N, size]."""

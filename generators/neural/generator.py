@@ -1,23 +1,24 @@
 """Runs a checkpoint that `evalsite train` wrote, through the shared decoding loop."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from evalsite.corpus.model import Example, Likelihood, Response
+from evalsite.corpus.model import Example, Likelihood, Response, TracedToken
 from evalsite.errors import InputError
 from generators.base import Generator, Setup
 from generators.decoding.decoder import Decoder
 from generators.decoding.devices import best_device, describe_device
 from generators.decoding.model import Tokens
 from generators.neural import checkpoint
-from generators.neural.batch import collate, pad
-from generators.neural.decoder import Memory
-from generators.neural.inputs import show
-from generators.neural.model import Model
+from generators.neural.batch import pad
+from generators.neural.model import Network
 from generators.neural.reader import NOTHING, Reader, Source
+from generators.neural.trace import trace
 from generators.neural.vocabulary import END, START, UNKNOWN, fingerprint
 from generators.neural.words import split
 
@@ -42,13 +43,22 @@ class Trained(Generator):
         likelihoods: Sequence[Likelihood | None] = [None] * len(examples)
         if self.setup.likelihoods:
             likelihoods = self._likelihoods(sources, examples)
+        pairs = list(zip(sources, written, strict=True))
         return [
-            Response(self.writer.text(source, tokens), likelihood, source.truncated)
-            for source, tokens, likelihood in zip(sources, written, likelihoods, strict=True)
+            Response(self.writer.text(source, tokens), likelihood, source.truncated, traced)
+            for (source, tokens), likelihood, traced in zip(
+                pairs, likelihoods, self._traces(pairs), strict=True
+            )
         ]
 
     def shown_input(self, example: Example) -> str:
-        return "\n".join(map(show, self.reader.read(example).tokens))
+        return self.reader.shown(self.reader.read(example))
+
+    def _traces(self, pairs: list[tuple[Source, Tokens]]) -> list[tuple[TracedToken, ...]]:
+        if not (self.setup.traces and self.reader.architecture.copy):
+            return [()] * len(pairs)
+        work = partial(trace, self.writer.model, self.reader, self.writer.device)
+        return self.decoder.batcher.map(work, pairs, lambda pair: len(pair[0].units) + len(pair[1]))
 
     def _likelihoods(self, sources: list[Source], examples: Sequence[Example]) -> list[Likelihood]:
         references = [example.references[0] for example in examples]
@@ -70,7 +80,7 @@ class Writer:
 
     stop_tokens = frozenset({END})
 
-    def __init__(self, model: Model, reader: Reader, device: torch.device) -> None:
+    def __init__(self, model: Network, reader: Reader, device: torch.device) -> None:
         self.model = model
         self.reader = reader
         self.device = device
@@ -80,7 +90,7 @@ class Writer:
 
     def start(self, sources: Sequence[Source]) -> "Rows":
         size = self.reader.size + max(len(source.extra) for source in sources)
-        return Rows(self.model, self.model.encode(collate(sources, self.device)), size)
+        return Rows(self.model, self.model.encode(self.model.collate(sources, self.device)), size)
 
     def text(self, source: Source, tokens: Tokens) -> str:
         return self.reader.text(source, tokens)
@@ -91,12 +101,12 @@ class Writer:
 
     def losses(self, pairs: Sequence[tuple[Source, str]]) -> list[float]:
         targets: list[np.ndarray] = [self.reader.target(*pair) for pair in pairs]
-        batch = collate([source for source, _ in pairs], self.device)
+        batch = self.model.collate([source for source, _ in pairs], self.device)
         return self.model(batch, pad(targets, NOTHING, self.device)).sum(1).tolist()
 
 
 class Rows:
-    def __init__(self, model: Model, memory: Memory, size: int) -> None:
+    def __init__(self, model: Network, memory: Any, size: int) -> None:
         self.model = model
         self.memory = memory
         self.size = size
@@ -112,4 +122,4 @@ class Rows:
         return log_p
 
     def select(self, rows: Tensor) -> None:
-        self.memory = Memory(*(field.index_select(0, rows) for field in self.memory))
+        self.memory = type(self.memory)(*(field.index_select(0, rows) for field in self.memory))

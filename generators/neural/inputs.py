@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
-from evalsite.corpus.graph import conversation_graph
+from evalsite.corpus.graph import HEAD, conversation_graph
 from evalsite.corpus.model import Example
 from generators.neural.manifest import Manifest
-from generators.neural.words import name_words, split, whole_value
+from generators.neural.words import join, name_words, split, whole_value
 
 
 class Role(IntEnum):
@@ -27,6 +28,8 @@ class Role(IntEnum):
     ENTITY_MARK = 10
     ENTITY_WORD = 11
     NOISED = 12
+    NAMED_BY_USER = 13  # a word of a name in the knowledge graph
+    NAMED_BY_SYSTEM = 14
 
 
 class Token(NamedTuple):
@@ -43,6 +46,13 @@ SLOTS = (Role.SLOT, Role.RELATION)
 SPECIAL = (Role.MARK, Role.INTENT, *SLOTS, *VALUE_MARKS)
 _ACT_ROLES = (Role.SLOT, Role.SLOT_WORD, Role.VALUE_MARK, Role.VALUE_WORD)
 _GRAPH_ROLES = (Role.RELATION, Role.RELATION_WORD, Role.ENTITY_MARK, Role.ENTITY_WORD)
+_SPEAKERS = {
+    Role.USER: "user",
+    Role.NAMED_BY_USER: "user",
+    Role.SYSTEM: "system",
+    Role.NAMED_BY_SYSTEM: "system",
+}
+QUOTED_WORDS = 4  # on each side of a copied word
 
 
 @lru_cache(maxsize=1024)  # a turn is in the history of every later turn
@@ -76,6 +86,26 @@ def show(tokens: Iterable[Token]) -> str:
         return f"<{text}>" if role == Role.INTENT or role in SLOTS else text.strip()
 
     return " ".join(spell(*token) for token in tokens)
+
+
+def origin(tokens: Tokens, position: int) -> tuple[str, tuple[str, ...]]:
+    """Where a token stands: in an utterance, an act or the conversational graph."""
+    role, before, after = tokens[position].role, tokens[position::-1], tokens[position + 1 :]
+    if role in _SPEAKERS:
+        sides = (
+            [token.text for token in takewhile(lambda t: t.role in _SPEAKERS, side[:QUOTED_WORDS])]
+            for side in (before[1:], after)
+        )
+        left, right = sides
+        return _SPEAKERS[role], (join(left[::-1]), tokens[position].text.strip(), join(right))
+    own = [*takewhile(lambda token: token.role not in (Role.MARK, Role.INTENT), before)]
+    slot = next((token.text for token in own if token.role in SLOTS), "")
+    value = next((token for token in own if token.role in (*SLOTS, *VALUE_MARKS)), None)
+    text = "".join(value.text) if value and value.role in VALUE_MARKS else ""
+    if role in _GRAPH_ROLES:
+        return "graph", (HEAD, slot, text)
+    # The start of a very long list of acts is always kept, so the intent is there.
+    return "act", (before[len(own)].text, slot, text)
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from evalsite.errors import InputError
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import TRAINABLE
 
 MANIFEST = "evalsite.json"
 WEIGHTS = "model.safetensors"
@@ -39,6 +39,9 @@ class Manifest(Struct, frozen=True):
     whole_values: bool  # a value is copied in one step, and ticked off a checklist
     positions: Annotated[int, Meta(ge=8, le=8192)]  # the most that the encoder reads at once
     vocabulary: Vocabulary
+    # These two concern the grounded architectures.
+    matching: bool = False  # the default form, which is told how the dialogue names each triple
+    plain_values: bool = False  # a copied name loses its capitals and accents
 
 
 class _Versioned(Struct):
@@ -66,7 +69,7 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = msgspec.json.decode(text, type=Manifest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"The checkpoint's {MANIFEST} is damaged: {error}.") from error
-    if manifest.architecture not in ARCHITECTURES:
+    if manifest.architecture not in TRAINABLE:
         raise InputError(
             f"The checkpoint's architecture, '{manifest.architecture}', is not one that this "
             "Evalsite has. Upgrade Evalsite."

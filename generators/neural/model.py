@@ -1,24 +1,69 @@
 """Every architecture: an encoder of segments, perhaps an LSTM over them, and the decoder."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from generators.neural.architectures import ARCHITECTURES
-from generators.neural.batch import Batch
-from generators.neural.decoder import Decoder, Memory
+from generators.neural.batch import Batch, collate
+from generators.neural.decoder import Decoder, Memory, Prediction
 from generators.neural.encoders import BertEncoder, LstmEncoder, take
 from generators.neural.manifest import Manifest
-from generators.neural.reader import NOTHING
+from generators.neural.reader import NOTHING, Source
 from generators.neural.vocabulary import END, START
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
 
-class Model(nn.Module):
+class Network(nn.Module):
+    """What decoding, tracing and scoring need of any architecture.
+
+    `encode` gives a named tuple of tensors with a row for each example, `units` among them.
+    `decoder` is called on it as `Decoder` is on a `Memory`.
+    """
+
+    encoder: nn.Module
+    decoder: nn.Module
+
+    def collate(self, sources: Sequence[Source], device: torch.device) -> Any:
+        return collate(sources, device)
+
+    def encode(self, batch: Any) -> Any:
+        raise NotImplementedError
+
+    def predict(
+        self, batch: Any, targets: Tensor, unseen: Tensor | None = None
+    ) -> tuple[Prediction, Tensor]:
+        """At the N steps of `targets` [B, T] that are not padding, with each step's units.
+
+        The decoder reads back targets in `unseen` [B, T] as if the vocabulary lacked them.
+        """
+        wanted = targets != NOTHING
+        previous = functional.pad(targets.masked_fill(~wanted, END)[:, :-1], (1, 0), value=START)
+        unseen = None if unseen is None else functional.pad(unseen[:, :-1], (1, 0))
+        prediction, memory = self.decoder(self.encode(batch), previous, wanted, unseen)
+        return prediction, memory.units[wanted.nonzero()[:, 0]]
+
+    def forward(self, batch: Any, targets: Tensor, must_copy: Tensor | None = None) -> Tensor:
+        """-log P of each target [B, T], and 0 where NOTHING pads them.
+
+        Targets in `must_copy` [B, T] are treated as if the vocabulary lacked them.
+        """
+        wanted = targets != NOTHING
+        prediction, units = self.predict(batch, targets, must_copy)
+        log_p = prediction.of(
+            targets[wanted], units, None if must_copy is None else must_copy[wanted]
+        )
+        return log_p.new_zeros(targets.shape).masked_scatter(wanted, -log_p)
+
+
+class Model(Network):
+    encoder: LstmEncoder | BertEncoder
+
     def __init__(
         self, manifest: Manifest, bert: "PreTrainedModel | None" = None, dropout: float = 0.0
     ) -> None:
@@ -55,19 +100,3 @@ class Model(nn.Module):
         return Memory(
             states, present, batch.units, batch.mentions, said, hidden.tanh(), cell.contiguous()
         )
-
-    def forward(self, batch: Batch, targets: Tensor, must_copy: Tensor | None = None) -> Tensor:
-        """-log P of each target [B, T], and 0 where NOTHING pads them.
-
-        Targets in `must_copy` [B, T] are treated as if the vocabulary lacked them.
-        """
-        wanted = targets != NOTHING
-        previous = functional.pad(targets.masked_fill(~wanted, END)[:, :-1], (1, 0), value=START)
-        unseen = None if must_copy is None else functional.pad(must_copy[:, :-1], (1, 0))
-        prediction, _ = self.decoder(self.encode(batch), previous, wanted, unseen)
-        log_p = prediction.of(
-            targets[wanted],
-            batch.units[wanted.nonzero()[:, 0]],
-            None if must_copy is None else must_copy[wanted],
-        )
-        return log_p.new_zeros(targets.shape).masked_scatter(wanted, -log_p)

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from evalsite.corpus.model import Example
 from generators.neural import inputs
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import TRAINABLE
 from generators.neural.inputs import OPENER, SEPARATOR, SPECIAL, VALUE_MARKS, Role, Token, Tokens
 from generators.neural.manifest import Manifest
 from generators.neural.vocabulary import END, RESERVED_TARGET, UNKNOWN, SourceIds, numbered
@@ -49,7 +49,7 @@ class Source:
 class Reader:
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer | None = None) -> None:
         self.manifest = manifest
-        self.architecture = ARCHITECTURES[manifest.architecture]
+        self.architecture = TRAINABLE[manifest.architecture]
         self.source_ids = SourceIds(manifest.vocabulary, tokenizer)
         self.target_ids = numbered(manifest.vocabulary.target, RESERVED_TARGET)
         self.size = RESERVED_TARGET + len(manifest.vocabulary.target)
@@ -104,6 +104,13 @@ class Reader:
             for i in ids
             if i >= RESERVED_TARGET
         )
+
+    def shown(self, source: Source) -> str:
+        return "\n".join(map(inputs.show, source.tokens))
+
+    def origin(self, source: Source, position: int) -> tuple[str, tuple[str, ...]]:
+        """What a copy from this position took, as `TracedToken` describes it."""
+        return inputs.origin(tuple(chain.from_iterable(source.tokens)), position)
 
     def _source(self, segments: Sequence[Segment], truncated: bool) -> Source:
         tokens = [token for segment in segments for token in segment.tokens]

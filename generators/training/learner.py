@@ -24,6 +24,7 @@ class Loss(NamedTuple):
 
 class Learner(ABC, Generic[Item]):
     model: nn.Module
+    scoring_cost = 1  # dev is scored this many times less often
 
     @abstractmethod
     def prepare(self, example: Example, reference: str) -> Item: ...
@@ -42,6 +43,10 @@ class Learner(ABC, Generic[Item]):
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
+
+    def entity_f1(self, examples: Sequence[Example], items: Sequence[Item]) -> float | None:
+        """Where it gives one, this chooses the best weights, and the loss only breaks ties."""
+        return None
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Each group's `params` learn at `scale` times the learning rate."""

@@ -22,6 +22,8 @@ HIDDEN = {
     Role.RELATION: 0.5,
     Role.RELATION_WORD: 0.15,
     Role.ENTITY_WORD: 0.2,
+    Role.NAMED_BY_USER: 0.2,
+    Role.NAMED_BY_SYSTEM: 0.2,
 }
 # How often a word of a slot's name must be copied although the vocabulary has it.
 MUST_COPY = 0.5

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import ARCHITECTURES, GROUNDED
 from generators.training.recipe import FINE_TUNE, Recipe
 
 
@@ -21,6 +21,7 @@ class Tuning(Struct, frozen=True):
     hide_inputs: bool = False  # as practice for slots and values that training never saw
     spare_encoder: bool = False  # BERT learns more slowly than the rest, and its words not at all
     denoise: bool = False
+    matching: bool = False  # the grounded architectures' default form
 
 
 def tuning_for(recipe: Recipe) -> Tuning:
@@ -31,6 +32,8 @@ def tuning_for(recipe: Recipe) -> Tuning:
 def _preset(recipe: Recipe) -> Tuning:
     if recipe.architecture == FINE_TUNE:
         return Tuning(1e-4, 16, 0.1) if recipe.preset == "paper" else Tuning(2e-4, 16, 0.05)
+    if recipe.architecture in GROUNDED:
+        return _grounded(recipe)
     if recipe.preset == "paper":  # section 4.2
         return Tuning(
             learning_rate=1e-4,
@@ -55,4 +58,27 @@ def _preset(recipe: Recipe) -> Tuning:
         whole_values=True,
         hide_inputs=True,
         spare_encoder=True,
+    )
+
+
+def _grounded(recipe: Recipe) -> Tuning:
+    is_memory = GROUNDED[recipe.architecture].encoder == "memory"
+    if recipe.preset == "paper" and is_memory:  # the in-car command in its authors' README
+        width = recipe.width or 128
+        return Tuning(1e-3, 8, 0.01, 0, width, embedding=width, vocabulary=30_000, dropout=0.2)
+    if recipe.preset == "paper":  # section 5.2 of the KG-Copy paper
+        width = recipe.width or 64
+        return Tuning(5e-3, 32, 0.01, 0, width, embedding=300, vocabulary=30_000, dropout=0.3)
+    width = recipe.width or (96 if is_memory else 128)
+    return Tuning(
+        learning_rate=0.06 / width**0.5,
+        batch_size=32,
+        warm_up=0.03,
+        weight_decay=0.1,
+        width=width,
+        embedding=max(width // 2, min(width, 64)),
+        vocabulary=8000,
+        dropout=0.2,
+        hide_inputs=True,
+        matching=True,
     )

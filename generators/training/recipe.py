@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from evalsite.errors import InputError
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import GROUNDED, TRAINABLE
 from generators.settings import Prompt
 
 FINE_TUNE = "huggingface"  # in place of an architecture: fine-tune `Recipe.base_model`
@@ -47,10 +47,14 @@ class Recipe(Struct, frozen=True):
                 raise InputError("Name the Hugging Face model to fine-tune.")
             if self.graph:
                 raise InputError("Only the built-in architectures read the conversational graph.")
-        elif self.architecture not in ARCHITECTURES:
+        elif self.architecture not in TRAINABLE:
             raise InputError(
                 f"There is no architecture named '{self.architecture}'. "
-                f"Choose from: {', '.join(ARCHITECTURES)}."
+                f"Choose from: {', '.join(TRAINABLE)}."
+            )
+        if self.graph and self.architecture in GROUNDED:
+            raise InputError(
+                f"{self.architecture} reads the dialogue's knowledge, not the conversational graph."
             )
         if self.preset not in PRESETS:
             raise InputError(f"The preset must be one of: {', '.join(PRESETS)}.")
@@ -72,7 +76,9 @@ class Recipe(Struct, frozen=True):
         """What a grid varies. Two variants that differ in one factor alone are a matched pair."""
         if self.architecture == FINE_TUNE:
             return {"base model": self.base_model, "seed": str(self.seed)}
-        architecture = ARCHITECTURES[self.architecture]
+        if self.architecture in GROUNDED:
+            return {"architecture": self.architecture, "seed": str(self.seed)}
+        architecture = TRAINABLE[self.architecture]
         words = ("no", "yes")
         return {
             "encoder": architecture.encoder,
@@ -92,6 +98,12 @@ class Progress(Struct, frozen=True):
     seconds: float  # over all restarts
     train_loss: float  # the mean since the previous point
     dev_loss: float | None = None  # only where the dev split was scored
+    dev_entity_f1: float | None = None  # and there only of a grounded model, if dev has entities
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        """The best weights are those with the most."""
+        return self.dev_entity_f1 or 0.0, -math.inf if self.dev_loss is None else -self.dev_loss
 
 
 class Outcome(Struct, frozen=True):

@@ -13,7 +13,9 @@ from msgspec import structs
 
 from evalsite.corpus.model import Dataset
 from generators.decoding.devices import best_device, describe_device
+from generators.neural.architectures import GROUNDED
 from generators.training.built_in import BuiltIn
+from generators.training.grounded import Grounded
 from generators.training.learner import Item, Learner
 from generators.training.optimiser import Optimiser
 from generators.training.presets import Tuning, tuning_for
@@ -31,7 +33,7 @@ TRAINED_PER_DEV_EXAMPLE = 5  # between scorings, which keeps them under a tenth 
 
 
 def train(dataset: Dataset, recipe: Recipe, out: Path, report: Report = lambda _: None) -> Outcome:
-    """Leaves in `out` the checkpoint with the lowest dev loss. A restart replays the curve."""
+    """Leaves in `out` the checkpoint that does best on dev. A restart replays the curve."""
     splits = choose_splits(dataset, recipe.seed)
     workspace = Workspace(out, fingerprint(dataset, recipe))
     with workspace.claimed():
@@ -62,7 +64,8 @@ def _learner(recipe: Recipe, tuning: Tuning, splits: Splits) -> Learner[Any]:
         from generators.training.fine_tuning import FineTuning
 
         return FineTuning(recipe)
-    return BuiltIn(recipe, tuning, splits.training)
+    learner = Grounded if recipe.architecture in GROUNDED else BuiltIn
+    return learner(recipe, tuning, splits.training)
 
 
 class Run(Generic[Item]):
@@ -147,20 +150,21 @@ class Run(Generic[Item]):
         last = at.curve[-1] if at.curve else None
         # Dev is scored by the count of steps alone, so that a seed decides the result.
         between = TRAINED_PER_DEV_EXAMPLE * len(self.dev) / self.tuning.batch_size
+        between *= self.learner.scoring_cost
         regular = not last or int(fraction * POINTS) > int(last.fraction * POINTS)
         scoring = fraction == 1 or (regular and at.step - at.scored_at >= between)
         if last and not regular and at.seconds - last.seconds < MAX_SILENCE_SECONDS:
             return None
-        dev_loss = None
+        dev_loss = f1 = None
         if scoring:
             dev_loss = self.optimiser.score(self.dev) / sum(map(self.learner.tokens, self.dev))
+            f1 = self.learner.entity_f1(self.splits.dev, self.dev)
             at.scored_at = at.step
         epoch = at.step / self.epoch_steps
-        point = Progress(at.step, fraction, epoch, at.seconds, at.nats / at.tokens, dev_loss)
+        point = Progress(at.step, fraction, epoch, at.seconds, at.nats / at.tokens, dev_loss, f1)
         at.curve.append(point)
         at.nats, at.tokens = 0.0, 0
-        lowest = at.best.dev_loss if at.best else None
-        if dev_loss is not None and (lowest is None or dev_loss < lowest):
+        if scoring and (at.best is None or point.merit > at.best.merit):
             at.best = point
             self.optimiser.keep_as_best()
         return point

@@ -18,7 +18,7 @@ from evalsite.runs.forms.variants import HubNameField, limit_field
 from evalsite.runs.models import Variant
 from evalsite.runs.training import hold_vectors, start_training
 from evalsite.runs.variants import start_run
-from generators.neural.architectures import ARCHITECTURES
+from generators.neural.architectures import GROUNDED, TRAINABLE
 from generators.training.recipe import DEFAULT_ENCODER, FINE_TUNE, PRESETS, SMALL_ENCODER, Recipe
 
 LARGEST_GRID = 200
@@ -55,7 +55,7 @@ class TrainingForm(InProjectForm, SettingsForm):
     }
     dataset = TrainingSetField(help_text="Its train split teaches, and its dev split chooses.")
     architectures = forms.MultipleChoiceField(
-        choices=[(name, f"{name}: {one.title}") for name, one in ARCHITECTURES.items()],
+        choices=[(name, f"{name}: {one.title}") for name, one in TRAINABLE.items()],
         initial=["bilstm-copy"],
         required=False,
         widget=forms.CheckboxSelectMultiple,
@@ -99,8 +99,10 @@ class TrainingForm(InProjectForm, SettingsForm):
         data = self.cleaned_data
         common = {name: data[name] for name in ["preset", "encoder", *LIMITS, *TUNING]}
         grid: list[tuple[Recipe, Variant | None]] = []
-        for name, graph in product(data["architectures"], data["graph"]):
-            files = data["vectors"] if ARCHITECTURES[name].encoder == "lstm" else []
+        cells = product(data["architectures"], data["graph"])
+        # A grounded model reads no conversational graph, so it is trained once.
+        for name, graph in dict.fromkeys((n, "off" if n in GROUNDED else g) for n, g in cells):
+            files = data["vectors"] if TRAINABLE[name].encoder == "lstm" else []
             vectors = files[0].name if files else ""
             grid.append((Recipe(name, graph == "on", vectors=vectors, **common), None))
         for model, base in [

@@ -229,6 +229,7 @@ class Migration(migrations.Migration):
                 ("loss", models.FloatField(null=True)),
                 ("tokens", models.PositiveIntegerField(null=True)),
                 ("vocabulary", models.TextField(default="")),
+                ("stored_trace", models.TextField(default="")),
                 (
                     "run",
                     models.ForeignKey(

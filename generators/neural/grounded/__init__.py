@@ -1,0 +1,1 @@
+"""Models that copy from a dialogue's knowledge graph: KG-Copy, and its baseline Mem2Seq."""
