@@ -124,7 +124,9 @@ class Ranking:
             a, b, gap = group.names[pair.a], group.names[pair.b], pair.value
             if places[a] > places[b]:
                 a, b, gap = b, a, 0.0 - gap
-            numbers = (gap, gap - pair.margin, gap + pair.margin, pair.p, adjusted)
+            # On few dialogues a t interval could exclude zero where the exact test can't reject.
+            margin = np.nan if pair.few_dialogues else pair.margin
+            numbers = (gap, gap - margin, gap + margin, pair.p, adjusted)
             difference, low, high, p, p_adjusted = map(_finite, numbers)
             found.append(
                 Comparison(

@@ -57,7 +57,7 @@ def summary(ranking: Ranking, comparisons: Sequence[Comparison]) -> str:
 
 def cautions(columns: Sequence[Ranking], rows: Sequence[Row]) -> list[str]:
     found = [f"{row.name}: {row.note}" for row in rows if row.note]
-    if empty := [f"{row.name} {row.empty:,}" for row in rows if row.empty]:
+    if empty := [f"{row.empty:,} from {row.name}" for row in rows if row.empty]:
         found.append(f"Empty responses are kept and scored: {', '.join(empty)}.")
     # A remark that holds for several columns is made once.
     remarks: dict[str, list[str]] = {}

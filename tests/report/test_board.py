@@ -135,6 +135,7 @@ def test_the_board_says_when_it_does_not_use_the_t_test(size, test, words):
     assert board.headings[0].test == test
     assert said(board, words)
     assert "t-test" not in board.legend
+    assert (board.comparisons[0].low is None) == (size < 20)
 
 
 @pytest.mark.parametrize("test", ["bootstrap", "permutation"])
@@ -160,7 +161,7 @@ def test_notes_on_systems():
     )
     assert board.cautions == (
         "b: Old.",
-        "Empty responses are kept and scored: a 1,200.",
+        "Empty responses are kept and scored: 1,200 from a.",
         "For a: 3 inputs were cut.",
     )
 

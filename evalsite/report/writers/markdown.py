@@ -7,7 +7,8 @@ from evalsite.report import tables
 from evalsite.report.model import Cell, Leaderboard
 
 # An underscore between letters or digits is never emphasis, and names are full of them.
-MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=\d)[.)](?= )")
+MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+]")
+NUMBERED = re.compile(r"^(\d+)([.)] )")  # would open a list
 
 
 def write(board: Leaderboard) -> bytes:
@@ -29,7 +30,8 @@ def write(board: Leaderboard) -> bytes:
 
 
 def escape(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", tables.visible(text).strip())
+    escaped = MARKUP.sub(r"\\\g<0>", tables.visible(text).strip())
+    return NUMBERED.sub(r"\1\\\2", escaped)
 
 
 def _cell(cell: Cell) -> str:
