@@ -88,7 +88,9 @@ def preview(request: MemberRequest) -> HttpResponse:
             context = {"error": error}
         else:
             context = {"example": example, "plain": prompts.preview(example, prompt)}
-            if prompt.chat_template:
+            if "endpoint" in request.POST:  # a served model always takes messages
+                context["plain"] = prompts.preview(example, prompt, chat=True)
+            elif prompt.chat_template:
                 context["chat"] = prompts.preview(example, prompt, chat=True)
     return render(request, "variants/preview.html", context)
 
@@ -143,7 +145,7 @@ def delete(request: MemberRequest, variant_id: int) -> HttpResponse:
     return confirm_delete(
         request,
         variant.name,
-        "Its runs and scores go, and so does its checkpoint unless another variant uses it.",
+        "Its runs, scores and chats go, and so does its checkpoint unless another variant uses it.",
         lambda: delete_variant(variant),
         reverse("variants", args=[request.project.pk]),
     )
