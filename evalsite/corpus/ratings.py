@@ -15,6 +15,8 @@ from evalsite.corpus.tables import Table, read_table
 
 _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# A study's export has its criteria after the first of these, and one may well be called `length`.
+_EXPORTED = ["response_id", "seconds", "status", "comment"]
 _MISSING = frozenset(["", "-", "–", "na", "n/a", "nan", "none", "null"])
 
 
@@ -54,6 +56,8 @@ def _names(table: Table, field: str, position: int | None) -> list[str]:
 def _scores(table: Table, taken: set[int], criteria: str) -> dict[str, list[float | None]]:
     keys = [key(name) for name in table.header]
     wanted = [name.strip() for name in criteria.split(",") if name.strip()]
+    if not wanted and table.header[4:5] + table.header[-3:] == _EXPORTED:
+        wanted = table.header[5:-3]
     if unknown := [name for name in wanted if key(name) not in keys]:
         raise table.source.error(None, f"there is no column named '{unknown[0]}'.")
     positions = [keys.index(key(name)) for name in wanted] or [

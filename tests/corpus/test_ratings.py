@@ -105,3 +105,9 @@ def test_a_row_number_is_not_taken_for_the_example(write):
     with pytest.raises(ColumnsNeeded, match="'id' and 'example_id'"):
         read_ratings(path)
     assert read_ratings(path, columns={"id": "example_id"})[1] == Rating("e", "b", {"fluency": 3})
+
+
+def test_a_studys_export_keeps_criteria_of_any_name(write):
+    header = "id,dialogue_id,system,annotator,response_id,length,context,seconds,status,comment"
+    (rating,) = read_ratings(write("r.csv", f"{header}\n1,d,a,r1,7,4,2,9.5,counted,\n"))
+    assert rating.values == {"length": 4, "context": 2}
