@@ -49,7 +49,7 @@ class SplitSoFar:
 
     def row(self, dialogue: Dialogue, line: bytes) -> tuple[Any, ...]:
         turns = dialogue.turns
-        examples = [turn.speaker for turn in turns].count("system")
+        examples = sum([turn.is_example for turn in turns])
         self.examples += examples
         self.has_context |= len(turns) > 1
         key = dialogue.part_of or dialogue.id

@@ -40,7 +40,8 @@ def test_a_piece_sent_twice_or_too_early_changes_nothing(project, editor, start,
     put(editor, upload, 0, b"ab")
     assert put(editor, upload, 0, b"XX").json()["received"] == 2
     assert put(editor, upload, 4, b"XX").json()["received"] == 2
-    assert assemble(project.uploads.get(), tmp_path).read_bytes() == b"ab"
+    put(editor, upload, 2, b"cdef")
+    assert assemble(project.uploads.get(), tmp_path).read_bytes() == b"abcdef"
 
 
 def test_more_than_was_announced_is_refused(editor, start):

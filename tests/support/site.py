@@ -15,19 +15,24 @@ import pytest
 EVALSITE = [sys.executable, "-m", "evalsite"]
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s: {condition}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
+
+
+def own_environment(added):
+    """Without the settings that belong to the tests' own process."""
+    ours = ["DJANGO_SETTINGS_MODULE", "DATABASE_URL", "BROKER_URL", "STORAGE_URL", "SITE_URL"]
+    return {name: value for name, value in os.environ.items() if name not in ours} | added
 
 
 class Site:
     def __init__(self, folder, *options, command=EVALSITE, port=0, **environment):
         self.folder = folder
-        self.environment = os.environ | environment
-        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        self.environment = own_environment(environment | {"EVALSITE_DATA": str(folder)})
         self.command = command
         self.process = subprocess.Popen(
             [*command, "up", "--port", str(port), "--data", folder, *options],
@@ -47,7 +52,26 @@ class Site:
         command = [*self.command, "link", "--data", self.folder]
         return subprocess.check_output(command, text=True, env=self.environment).strip()
 
+    def python(self, code):
+        """Runs code with Django opened on this site, and gives what it prints."""
+        opening = "from evalsite.cli.site import open_site; open_site(None)\n"
+        command = [sys.executable, "-c", opening + code]
+        return subprocess.check_output(command, text=True, env=self.environment)
+
+    def open_jobs(self, kind=""):
+        jobs = self.query("SELECT kind, state, error FROM jobs_job WHERE state != 'done'")
+        assert not [job for job in jobs if job[1] == "failed"]
+        return [job for job in jobs if job[1] != "cancelled" and kind in ("", job[0])]
+
+    def finish_jobs(self):
+        wait_for(lambda: not self.open_jobs(), 600, pause=0.2)
+
     def query(self, sql, *values):
+        if url := self.environment.get("DATABASE_URL"):
+            import psycopg
+
+            with psycopg.connect(url) as database:
+                return database.execute(sql.replace("?", "%s"), values or None).fetchall()
         with closing(sqlite3.connect(self.folder / "evalsite.sqlite3", timeout=30)) as database:
             return database.execute(sql, values).fetchall()
 
