@@ -79,7 +79,7 @@ BUILT_IN = {
                 "Can't be understood",
                 "Many errors; hard to follow",
                 "Errors, but understandable",
-                "One slip or awkward phrase",
+                "One small slip",
                 "Flawless",
             ),
         ),
@@ -108,7 +108,7 @@ BUILT_IN = {
             "Does it do what is wanted here, such as ask, offer or confirm?",
             points=(
                 "Unrelated",
-                "On topic, but the wrong move",
+                "On topic, wrong move",
                 "Partly the right move",
                 "Right move, with a detour",
                 "Exactly the right move",

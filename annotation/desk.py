@@ -52,7 +52,6 @@ class Held(msgspec.Struct):
     number: int
     state: str
     item: int
-    position: int
     free: int
     paper: Paper
 
@@ -152,14 +151,14 @@ class Desk:
 
     def find(self, number: int) -> Held | None:
         rows = query(
-            "SELECT task.id, state, item_id, position, free, content, credits, plan"
+            "SELECT task.id, state, item_id, free, content, credits, plan"
             " FROM annotation_task AS task JOIN annotation_item AS item ON item.id = item_id"
             " WHERE annotator_id = %s AND task.number = %s",
             *(self.annotator, number),
         )
         if not rows:
             return None
-        pk, state, item, position, free, content, credits, plan = rows[0]
+        pk, state, item, free, content, credits, plan = rows[0]
         ratings = query(
             "SELECT response, answers, comment, seconds, after_close FROM annotation_rating"
             " WHERE task_id = %s",
@@ -167,7 +166,7 @@ class Desk:
         )
         given = {at: Given(decode_values(values), *rest) for at, values, *rest in ratings}
         parts = decode_content(content), decode_credits(credits), decode_plan(plan)
-        return Held(pk, number, state, item, position, free, Paper(self.design, *parts, given))
+        return Held(pk, number, state, item, free, Paper(self.design, *parts, given))
 
     def store(self, task: Held, response: int, given: Given) -> None:
         query(
@@ -209,8 +208,8 @@ class Desk:
         # An adaptive study can't wait: its next look needs them.
         found = None if self.course.next_look else self.first_free()
         if found is None:
-            if pool.take_back_abandoned(self.study, self.design.overlap):
-                self.resume_at = 0
+            if (freed := pool.take_back_abandoned(self.study, self.design.overlap)) is not None:
+                self.resume_at = min(self.resume_at, freed)
             found = self.first_free()
         while found:
             item, number, credits, content = found

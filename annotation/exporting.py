@@ -7,7 +7,8 @@ from itertools import chain, islice
 from typing import Any
 
 from annotation.models import Study, pseudonym
-from annotation.records import COUNTED, records
+from annotation.records import COUNTED, EMPTY, records
+from evalsite.report.columns import AUTOMATIC
 from evalsite.report.tables import visible
 from evalsite.report.writers.csv import as_text
 
@@ -27,11 +28,12 @@ def rows(
     keys = [criterion.key for criterion in study.column_criteria]
     for record in records(study):
         if everything or record.status in COUNTED:
+            annotator = names.get(record.annotator) or pseudonym(record.annotator)
             values = (record.values.get(key) for key in keys)
             yield [
                 *(record.place.example_id, record.place.dialogue_id),
                 systems.get(record.system, ""),
-                names.get(record.annotator) or pseudonym(record.annotator),
+                AUTOMATIC if record.status == EMPTY else annotator,
                 record.response_id,
                 *(
                     int(value) if value is not None and value % 1 == 0 else value

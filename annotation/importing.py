@@ -134,8 +134,8 @@ def _match_examples(
     ids = {name: name if name in known else _unguarded(name) for name in dialogues}
     if unknown := [name for name, own in ids.items() if own not in known]:
         raise InputError(
-            f"{len(unknown):,} of the file's {len(ids):,} ids are not in {split}: {_some(unknown)}. "
-            f"Its ids look like '{split.example_at(0).id}'."
+            f"{len(unknown):,} of the file's {len(ids):,} ids are not in {split}: "
+            f"{_some(unknown)}. Its ids look like '{split.example_at(0).id}'."
         )
     places = {}
     for name, own in ids.items():

@@ -78,12 +78,10 @@ def take_look(study: Study) -> Course:
 
     # The reference is a yardstick. It is no contender, so it neither drops nor is dropped.
     left = set(range(1, entrants + 1)) - course.dropped.keys()
-    deciding = [v for v in verdicts[design.adaptive_on] if {v.a, v.b} <= left]
-    losers = sequential.losers(deciding, entrants)
-    if losers == left:  # a circle of wins, which only uneven coverage allows
-        losers = set()
-    dropped = course.dropped | dict.fromkeys(losers, size)
-    if sequential.is_settled(deciding, left - losers, entrants, size / design.examples):
+    deciding = verdicts[design.adaptive_on]
+    staying, settled = sequential.decide(deciding, left, entrants, size / design.examples)
+    dropped = course.dropped | dict.fromkeys(left - staying, size)
+    if settled:
         return Course(size, 0, dropped)
     later = [one for one in sequential.look_sizes(design.examples) if one > size]
     return Course(course.horizon, later[0], dropped)

@@ -25,7 +25,7 @@ class Study(models.Model):
     stored_options = models.TextField(default="{}")
     stored_course = models.TextField(default="{}")
     closed = models.BooleanField(default=False)
-    crowd_token = models.CharField(max_length=64, unique=True, null=True)
+    crowd_token = models.CharField(max_length=64, unique=True, null=True, blank=True)
     # Only a study of imported ratings has one.
     job = models.OneToOneField(Job, models.CASCADE, null=True, related_name="study")
     version = models.BigIntegerField(default=0)  # rises whenever its results could change
@@ -118,7 +118,7 @@ class Annotator(models.Model):
     number = models.PositiveIntegerField()
     name = models.CharField(max_length=200)  # or a crowd worker's id; for editors' eyes only
     from_crowd = models.BooleanField(default=False)
-    token = models.CharField(max_length=64, unique=True, null=True, default=new_token)
+    token = models.CharField(max_length=64, unique=True, null=True, blank=True, default=new_token)
     excluded = models.BooleanField(default=False)
     lessons = models.PositiveIntegerField(default=0)  # of the tutorial, passed
     mistakes = models.PositiveIntegerField(default=0)  # in the tutorial

@@ -64,27 +64,24 @@ def hand_out(study: int, annotator: int, item: int, number: int, plan: str) -> N
         " VALUES (%s, %s, %s, %s, %s, 'held', %s, '')",
         *(study, item, annotator, number, plan, time.time()),
     )
-    take_seat(item)
-
-
-def take_seat(item: int) -> None:
     query("UPDATE annotation_item SET free = free - 1 WHERE id = %s", item)
 
 
-def take_back_abandoned(study: int, overlap: int) -> bool:
+def take_back_abandoned(study: int, overlap: int) -> int | None:
+    """Gives the number of the first item that this frees."""
     stale = query(
         "SELECT id, item_id FROM annotation_task"
         " WHERE study_id = %s AND state = 'held' AND active_at < %s",
         *(study, time.time() - LEASE_SECONDS),
     )
-    if stale:
-        tasks, items = zip(*stale, strict=True)
-        Task.objects.filter(pk__in=tasks).update(state=Task.State.LAPSED)
-        recount(study, overlap, Item.objects.filter(pk__in=items))
-    return bool(stale)
+    if not stale:
+        return None
+    tasks, items = zip(*stale, strict=True)
+    Task.objects.filter(pk__in=tasks).update(state=Task.State.LAPSED)
+    return recount(study, overlap, Item.objects.filter(pk__in=items))
 
 
-def recount(study: int, overlap: int, items: QuerySet[Item]) -> None:
+def recount(study: int, overlap: int, items: QuerySet[Item]) -> int | None:
     """Set these items' seats from their tasks, and offer the free ones to everybody again."""
 
     def tasks(*states: str) -> Coalesce:
@@ -95,6 +92,7 @@ def recount(study: int, overlap: int, items: QuerySet[Item]) -> None:
     first = items.filter(free__gt=0).aggregate(first=Min("number"))["first"]
     if first is not None:
         Annotator.objects.filter(study=study, resume_at__gt=first).update(resume_at=first)
+    return first
 
 
 def awaits_ratings(study: int, items: int) -> bool:

@@ -8,6 +8,7 @@ from django.db.models import Count, Q
 from annotation.models import Annotator, Rating, Study, Task
 from annotation.records import AFTER_CLOSE, EMPTY, EXCLUDED, RATED, SPARE, records
 from annotation.values import CHECK
+from evalsite.report.columns import AUTOMATIC
 
 
 @dataclass
@@ -81,7 +82,8 @@ def survey(study: Study) -> tuple[list[Work], dict[str, int]]:
                 answers[record.place.item, response, key][record.annotator] = value
     _compare(study, work, answers)
     names = {"rated": RATED, "empty": EMPTY, "spare": SPARE, "excluded": EXCLUDED}
-    return list(work.values()), {
+    people = [one for one in work.values() if one.annotator.name != AUTOMATIC]
+    return people, {
         name: standings[status] for name, status in (names | {"late": AFTER_CLOSE}).items()
     }
 

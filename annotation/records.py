@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from math import inf
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from annotation.models import Rating, Study, Task
 from annotation.sheets import applicable, asked_of, to_rate
 from annotation.values import CHECK, Course, Credits, Design
 from evalsite.corpus import model as corpus
+from evalsite.report.columns import AUTOMATIC
 
 RATED = "rated"
 EMPTY = "empty response"
@@ -89,9 +91,10 @@ def _imported(study: Study, places: dict[int, Place], position: int | None) -> I
     ratings = study.imported_ratings.all()
     if position is not None:
         ratings = ratings.model.objects.filter(item__in=list(places))
-    people = study.annotators.values_list("pk", "number", "excluded")
+    people = study.annotators.values_list("pk", "number", "excluded", "name")
     who: dict[Any, tuple[str, int]] = {None: (RATED, 0)}
-    who |= {pk: (EXCLUDED if excluded else RATED, number) for pk, number, excluded in people}
+    for pk, number, excluded, name in people:
+        who[pk] = (EMPTY, 0) if name == AUTOMATIC else (EXCLUDED if excluded else RATED, number)
     rows = ratings.order_by("pk").values_list(
         "item", "system", "answers", "annotator", "response_id"
     )
@@ -104,23 +107,22 @@ def _collected(
 ) -> Iterator[Record]:
     design, course = study.design, study.course
     # Empty responses count only as far as the rating has come, or they would sink a system's
-    # early mean. An item that holds nothing else waits here until a later item is rated.
-    waiting: list[Record] = []
+    # early mean. An item that holds nothing else counts once the one before it is rated.
+    reached = True
     groups = groupby(rows, key=lambda row: row.item)
     rated, own = next(groups, (None, iter(())))
     for place, stored_credits in places:
-        credits = decode_credits(stored_credits)
+        credits, found = decode_credits(stored_credits), []
         if place.item == rated:
             found = list(_of_item(design, course, place, credits, list(own)))
             rated, own = next(groups, (None, iter(())))
-            if any(record.status == RATED for record in found):
-                found = [*waiting, *found, *_lowest(design, course, place, credits)]
-                waiting = []
-            yield from found
-        elif credits.empty and not to_rate(design, credits, course, place.item):
-            waiting += _lowest(design, course, place, credits)
-    if waiting and not study.items.filter(free__gt=0, number__lte=places[-1][0].item).exists():
-        yield from waiting
+        if any(record.status == RATED for record in found):
+            reached = True
+        elif to_rate(design, credits, course, place.item):
+            reached = False
+        yield from found
+        if reached:
+            yield from _lowest(design, course, place, credits)
 
 
 def _of_item(
@@ -128,7 +130,7 @@ def _of_item(
 ) -> Iterator[Record]:
     """The first `overlap` tasks to be finished count. Unfinished ones stand in until then."""
     usable = [row for row in rows if not (row.excluded or row.after_close or row.response == CHECK)]
-    usable.sort(key=lambda row: (row.state != Task.State.DONE, row.active_at))
+    usable.sort(key=lambda row: row.active_at if row.state == Task.State.DONE else inf)
     counted = list(dict.fromkeys(row.task for row in usable))[: design.overlap]
     for row in rows:
         values = decode_values(row.answers)

@@ -11,9 +11,10 @@ from annotation.records import COUNTED, EMPTY, Record, as_rating, records
 from evalsite.corpus.model import Rating
 from evalsite.projects.models import Split
 from evalsite.report.board import build_leaderboard
-from evalsite.report.columns import Column, rating_columns
+from evalsite.report.columns import Column, rating_columns, z_score_columns
 from evalsite.report.model import Leaderboard
 from evalsite.runs.models import Run
+from evalsite.stats.sequential import Standing
 
 
 def ratings_version(split: Split) -> str:
@@ -61,10 +62,21 @@ def columns_of(study: Study, names: Mapping[int, str], label: str = "") -> list[
     seen, verdicts = looks.standing_verdicts(study) if study.design.adaptive_on else (0, {})
     # Means stay with the verdicts between looks, so that the table never contradicts itself.
     ratings, automatic = _as_ratings(records(study, below=seen), names)
-    build = rating_columns
+    build = z_score_columns if study.options.z_scores else rating_columns
     criteria = study.column_criteria
     columns = build(ratings, criteria, study=label, automatic=automatic)
-    return columns
+    if not study.design.adaptive_on:
+        return columns
+    everyone = study.system_names() | dict(names)
+    dropped = {everyone[system]: at for system, at in study.course.dropped.items()}
+    left = tuple(name for system, name in everyone.items() if system and name not in dropped)
+
+    def standing(key: str) -> Standing:
+        pairs = {(everyone[v.a], everyone[v.b]): v for v in verdicts.get(key, [])}
+        return Standing(pairs, seen, dropped, left if key == study.design.adaptive_on else ())
+
+    keyed = zip(criteria, columns, strict=True)
+    return [replace(column, standing=standing(criterion.key)) for criterion, column in keyed]
 
 
 def _as_ratings(

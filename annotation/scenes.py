@@ -1,5 +1,6 @@
 """An example as annotators see it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from unicodedata import normalize
 
@@ -48,11 +49,13 @@ def relevant_facts(example: Example, facts: list[Triple], responses: Sequence[st
     values = [value for act in example.acts for value in (act.slot, *act.values)]
     now = _words([example.last_user_text, *values, *responses])
     earlier = _words([turn.text for turn in example.history[-MOST_TURNS:]])
+    holders = Counter(value for *_, value in facts)
 
     def weight(fact: Triple) -> int:
         subject, relation, value = (f" {normalise(part)} " for part in fact)
         about = 4 if subject in now else 2 * (subject in earlier)
-        said = 3 * (value in now)
+        # A value that many results share, such as their city, singles none of them out.
+        said = 3 * (value in now and (about > 0 or holders[fact[2]] <= 2))
         return about + said and about + said + (relation in now)
 
     weights = {fact: found for fact in facts if (found := weight(fact))}

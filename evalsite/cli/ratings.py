@@ -29,6 +29,11 @@ from evalsite.cli.reading import PATH, columns_option
     metavar="CRITERION",
     help="A criterion on which less is better. May be repeated.",
 )
+@click.option(
+    "--z-scores",
+    is_flag=True,
+    help="Measure each rating against its annotator's own mean and spread.",
+)
 @board_options
 @columns_option
 def command(file: Path, scale: Any, format: str | None, out: Path | None, **options: Any) -> None:

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from evalsite.corpus.model import Rating
 from evalsite.errors import InputError
@@ -25,8 +26,12 @@ from evalsite.stats.samples import (
     mean_rows,
     mean_score,
 )
+from evalsite.stats.sequential import Standing
+from evalsite.stats.zscores import standardise
 
 MAX_ORDINAL_POINTS = 11
+# In a table of ratings, the annotator of an empty response's lowest points.
+AUTOMATIC = "(automatic)"
 
 
 class Entry(Struct, frozen=True):
@@ -48,6 +53,7 @@ class Column(Struct, frozen=True, kw_only=True):
     entries: dict[str, Entry]
     missing: dict[str, str] = field(default_factory=dict)  # why a system has no entry
     agreement: Agreement | None = None
+    standing: Standing | None = None  # an adaptive study's verdicts, in place of any test
 
     @property
     def label(self) -> str:
@@ -104,6 +110,24 @@ def rating_columns(
         keys = dict.fromkeys(chain.from_iterable(rating.values for rating in table.ratings))
         criteria = [Criterion(key) for key in keys]
     return [table.column(criterion, study) for criterion in criteria]
+
+
+def z_score_columns(
+    ratings: Sequence[Rating],
+    criteria: Sequence[Criterion],
+    *,
+    study: str = "",
+    automatic: Sequence[Rating] = (),
+) -> list[Column]:
+    """As `rating_columns`, in each annotator's z-scores. Agreement is on the raw ratings."""
+    raw = rating_columns(ratings, criteria, study=study, automatic=automatic)
+    scales = [
+        replace(one, title=f"{one.title or one.key} z-score", bounds=None, level="interval")
+        for one in criteria
+    ]
+    scores, lowest = standardise(ratings, automatic)
+    columns = rating_columns(scores, scales, study=study, automatic=lowest)
+    return [replace(z, agreement=one.agreement) for z, one in zip(columns, raw, strict=True)]
 
 
 class _RatingTable:

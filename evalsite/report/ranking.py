@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from evalsite.report.columns import Column
 from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Comparison, Heading
+from evalsite.stats import sequential
 from evalsite.stats.comparing import Difference, Panel
 from evalsite.stats.method import TESTS, Method
 from evalsite.stats.power import detectable_difference, dialogues_needed
@@ -57,12 +58,20 @@ class Ranking:
         tested = [
             (group, pair)
             for group, panel in zip(self.groups, panels, strict=True)
-            for pair in panel.differences(self.method, self.samples)
+            for pair in self._differences(group, panel)
         ]
         adjusted = holm(np.array([pair.p for _, pair in tested])).tolist()
         self.pairs = [(group, pair, p) for (group, pair), p in zip(tested, adjusted, strict=True)]
         for position, panel in enumerate(panels):
             self._fill(position, panel)
+
+    def _differences(self, group: Group, panel: Panel) -> list[Difference]:
+        if standing := self.column.standing:
+            return standing.differences(group.names, self.method.level)
+        return panel.differences(self.method, self.samples)
+
+    def _each_look(self, level: float) -> float:
+        return sequential.single_look_level(level) if self.column.standing else level
 
     @property
     def draws(self) -> int:
@@ -90,9 +99,8 @@ class Ranking:
             errors, freedom = np.array(
                 [(p.error * (not p.no_variance), p.freedom) for p in tested]
             ).T
-            detectable = _finite(
-                detectable_difference(errors, freedom, self.method.level / len(tested))
-            )
+            level = self._each_look(self.method.level / len(tested))
+            detectable = _finite(detectable_difference(errors, freedom, level))
         signatures = dict.fromkeys(group.signature for group in self.groups)
         if len(signatures) > 1:
             signatures = dict.fromkeys(f"({g.letter}) {g.signature}" for g in self.groups)
@@ -151,6 +159,7 @@ class Ranking:
         if not pair.test:
             return ""
         name = "exact permutation test" if pair.exact else TESTS[pair.test]
+        name = sequential.NAME if self.column.standing else name
         if pair.annotators:
             joiner = " " if pair.test == "t" else ", and t-test "
             return f"{name}{joiner}over dialogues and annotators"
@@ -183,15 +192,18 @@ class Ranking:
     def _fill(self, position: int, panel: Panel) -> None:
         column, group = self.column, self.groups[position]
         sign = 1 if column.higher_is_better else -1
-        estimates = panel.estimates(self.method.level)
+        estimates = panel.estimates(self._each_look(self.method.level))
         basis = [estimate.value for estimate in estimates]
         common = [np.nan] * len(basis)
         if found := panel.common():
             self.common, common = found
             # A handful of common examples would give an order that is mostly chance.
             self.ordered_by_common = bool(2 * self.common >= np.median([e.n for e in estimates]))
+            self.ordered_by_common &= not column.standing
             basis = common if self.ordered_by_common else self._head_to_head(group, basis)
+        out = [bool(column.standing and column.standing.is_out(name)) for name in group.names]
         merits = sign * np.array(basis)
+        merits -= (np.ptp(merits) + 1) * np.array(out)
         leaders = set(np.flatnonzero(merits >= merits.max() - noise(merits, merits.max())).tolist())
 
         wins, undecided = set(), set()
@@ -202,9 +214,16 @@ class Ranking:
                 undecided |= {(pair.a, pair.b), (pair.b, pair.a)}
         alone = len(group.names) == 1
         ranks = rank_ranges(len(group.names), wins)
+        if standing := column.standing:
+            named = zip(group.names, ranks, strict=True)
+            ranks = [standing.narrow(name, rank, group.names) for name, rank in named]
         for i, (name, estimate) in enumerate(zip(group.names, estimates, strict=True)):
             mark = ""
-            if i not in leaders and all((leader, i) in undecided for leader in leaders):
+            if (
+                i not in leaders
+                and not out[i]
+                and all((leader, i) in undecided for leader in leaders)
+            ):
                 mark = TIES_BEST
             elif ranks[i] == (1, 1) and not alone:
                 mark = BEATS_ALL

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
+from msgspec.structs import replace
+
 from evalsite.corpus.model import DEFAULT_SPLIT, Rating, Response
 from evalsite.corpus.ratings import read_ratings
 from evalsite.errors import InputError
@@ -13,7 +15,13 @@ from evalsite.metrics.base import Options
 from evalsite.metrics.measuring import Scorer
 from evalsite.metrics.registry import DEFAULT_METRICS, METRICS
 from evalsite.report.board import build_leaderboard
-from evalsite.report.columns import Criterion, metric_column, rating_columns
+from evalsite.report.columns import (
+    AUTOMATIC,
+    Criterion,
+    metric_column,
+    rating_columns,
+    z_score_columns,
+)
 from evalsite.report.inputs import DatasetLike, File, Outputs, as_dataset, as_responses, as_systems
 from evalsite.report.model import Leaderboard, System
 from evalsite.stats.agreement import Level
@@ -77,6 +85,7 @@ def ratings(
     scale: Level | Literal[""] = "",
     bounds: tuple[float, float] | None = None,
     lower_is_better: Sequence[str] = (),
+    z_scores: bool = False,
     test: str = "t",
     level: float = 0.05,
     seed: int = 0,
@@ -87,6 +96,7 @@ def ratings(
 
     `scale` is the level of measurement for Krippendorff's alpha. A rating outside `bounds` is
     refused. `lower_is_better` names the criteria, such as a count of errors, that run that way.
+    `z_scores` measures each rating against its annotator's own mean and spread.
     """
     if isinstance(source, str | os.PathLike):
         source = read_ratings(Path(source), columns=columns)
@@ -100,7 +110,10 @@ def ratings(
     if scale and scale not in get_args(Level):
         raise InputError(f"There is no scale '{scale}'. Choose from: {', '.join(get_args(Level))}.")
     criteria = [Criterion(key, key, bounds, scale, key.lower() not in reverse) for key in keys]
-    table = rating_columns(rows, criteria)
+    automatic = [row for row in rows if row.annotator == AUTOMATIC]
+    people = [row for row in rows if row.annotator != AUTOMATIC]
+    unnamed = [replace(row, annotator="") for row in automatic]
+    table = (z_score_columns if z_scores else rating_columns)(people, criteria, automatic=unnamed)
     return build_leaderboard(table, test=test, level=level, seed=seed, samples=samples)
 
 

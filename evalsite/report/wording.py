@@ -15,6 +15,7 @@ from evalsite.report.ranking import Ranking
 from evalsite.stats.annotators import MIN_ANNOTATORS
 from evalsite.stats.comparing import MIN_DIALOGUES
 from evalsite.stats.method import Method
+from evalsite.stats.sequential import LEVEL, Standing
 
 
 def listed(items: Iterable[str]) -> str:
@@ -37,6 +38,10 @@ def legend(headings: Sequence[Heading], method: Method) -> str:
 
 def summary(ranking: Ranking, comparisons: Sequence[Comparison]) -> str:
     """What the data supports about the first system in the column that orders the rows."""
+    if (standing := ranking.column.standing) and standing.contenders and standing.dropped:
+        left = standing.contenders
+        verdict = f"is {left[0]}" if len(left) == 1 else f"is one of {listed(left)}"
+        return f"On {ranking.column.label}{_scope(ranking)}, the best system {verdict}."
     top = min(ranking.order, key=ranking.order.__getitem__)
     sign = 1 if ranking.column.higher_is_better else -1
     own = [c for c in comparisons if c.metric == ranking.column.key and c.a == top and c.test]
@@ -50,9 +55,12 @@ def summary(ranking: Ranking, comparisons: Sequence[Comparison]) -> str:
         verdicts.append(f"beats {'every other scored system' if everyone else _some(beaten)}")
     if not verdicts:
         return ""
+    return f"On {ranking.column.label}{_scope(ranking)}, {top} {', and '.join(verdicts)}."
+
+
+def _scope(ranking: Ranking) -> str:
     limited = ranking.column.kind == "rating" and not all(p.annotators for p in ranking.tested)
-    scope = ", for these annotators" if limited else ""
-    return f"On {ranking.column.label}{scope}, {top} {', and '.join(verdicts)}."
+    return ", for these annotators" if limited else ""
 
 
 def cautions(columns: Sequence[Ranking], rows: Sequence[Row]) -> list[str]:
@@ -120,7 +128,9 @@ def _on_coverage(ranking: Ranking) -> Iterator[str]:
                 f"The score of {listed(group.names)} is on the first {group.size:,} of "
                 f"{total:,} examples.{rest}"
             )
-    if ranking.common is not None:
+    if ranking.column.standing:
+        yield from _on_looks(ranking.column.standing)
+    elif ranking.common is not None:
         opening = (
             "The systems were not all rated on the same examples, so each pair is compared on "
             "those rated for both."
@@ -132,6 +142,21 @@ def _on_coverage(ranking: Ranking) -> Iterator[str]:
             yield f"{opening} {shown}, and decide the order and which is best."
         else:
             yield f"{opening} {shown}. They are few, so the paired differences decide the order."
+
+
+def _on_looks(standing: Standing) -> Iterator[str]:
+    if not standing.examples:
+        yield "This adaptive study has not reached its first look, so it has no verdicts yet."
+        return
+    yield (
+        f"This adaptive study's means and verdicts are those of its latest look, after "
+        f"{standing.examples:,} examples. Intervals and p-values allow for all its looks."
+    )
+    if dropped := [f"{name} after {count:,}" for name, count in standing.dropped.items()]:
+        yield (
+            f"Dropped as worse than the best, and compared only on the examples until then: "
+            f"{listed(dropped)}. The best system runs a risk of at most {percent(LEVEL)} of that."
+        )
 
 
 def _on_tests(ranking: Ranking) -> Iterator[str]:

@@ -8,13 +8,14 @@ wins only by losing that bet in one of two directions, hence the divisor is neve
 
 from collections.abc import Sequence
 from functools import cache
+from math import comb
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 from scipy.special import ndtr, ndtri
 
-from evalsite.stats.comparing import Difference, Panel
+from evalsite.stats.comparing import MIN_DIALOGUES, Difference, Panel
 from evalsite.stats.jackknife import critical_t
 from evalsite.stats.method import Method
 from evalsite.stats.resampling import MIN_SAMPLES
@@ -41,12 +42,46 @@ class Verdict(Struct, frozen=True):
     single_p: float  # two-sided, as if this were the only look
     annotators: bool
 
+    @property
+    def p(self) -> float:
+        return min(1.0, float(2 * crossing_chance(_lead(self))))
+
     def as_difference(self, a: int, b: int, level: float) -> Difference:
         """With a p-value and an interval that hold whenever the study stops."""
         margin = float(critical_t(self.freedom, single_look_level(level)) * self.error)
-        p = min(1.0, float(2 * crossing_chance(-ndtri(self.single_p / 2))))
-        numbers = (self.value, self.error, self.freedom, margin, p)
-        return Difference(a, b, self.n, self.dialogues, *numbers, "t", annotators=self.annotators)
+        numbers = (self.value, self.error, self.freedom, margin, self.p)
+        few = self.dialogues < MIN_DIALOGUES
+        found = Difference(a, b, self.n, self.dialogues, *numbers, "t", few_dialogues=few)
+        found.annotators = self.annotators
+        return found
+
+
+class Standing(Struct, frozen=True):
+    """Where an adaptive study stands on one criterion. A board shows this, and tests nothing."""
+
+    verdicts: dict[tuple[str, str], Verdict]
+    examples: int  # at the latest look
+    dropped: dict[str, int]  # after so many examples
+    contenders: tuple[str, ...]  # those left; empty unless this is the criterion that decides
+
+    def differences(self, names: Sequence[str], level: float) -> list[Difference]:
+        return [
+            verdict.as_difference(names.index(a), names.index(b), level)
+            for (a, b), verdict in self.verdicts.items()
+            if a in names and b in names
+        ]
+
+    def is_out(self, name: str) -> bool:
+        return bool(self.contenders) and name in self.dropped
+
+    def narrow(self, name: str, rank: tuple[int, int], names: Sequence[str]) -> tuple[int, int]:
+        """What is dropped is not first, and the last one left is above all that were."""
+        best, worst = rank
+        if self.is_out(name) and set(self.contenders) <= set(names):
+            best = max(2, best)
+        elif self.contenders == (name,):
+            worst = min(worst, sum(other not in self.dropped for other in names))
+        return best, max(best, worst)
 
 
 def look_sizes(examples: int) -> list[int]:
@@ -80,33 +115,31 @@ def look(systems: Sequence[int], samples: Sequence[Sample], dialogues: Codes) ->
     ]
 
 
-def losers(verdicts: Sequence[Verdict], entrants: int) -> set[int]:
-    """`entrants` counts the systems that the study began with."""
-    needed = _boundary_to_drop(entrants)
-    return {v.b if v.value > 0 else v.a for v in verdicts if _lead(v) >= needed}
+def decide(
+    verdicts: Sequence[Verdict], left: set[int], entrants: int, share: float
+) -> tuple[set[int], bool]:
+    """The systems that stay, and whether the study stops.
 
-
-def is_settled(verdicts: Sequence[Verdict], left: set[int], entrants: int, share: float) -> bool:
-    """One system is left, or those left are too close for the rest of the sample to part.
-
-    `share` is how much of the sample has been rated. Stopping early adds no false verdicts.
+    `entrants` counts the systems that it began with, and `share` is how much of its sample is
+    rated. It stops with one system left, or once past halfway if those left are too close for the
+    rest of the sample to part them. Stopping early adds no false verdicts.
     """
+    needed = boundary(LEVEL / max(2, entrants - 1))
+    among = [v for v in verdicts if {v.a, v.b} <= left]
+    losers = {v.b if v.value > 0 else v.a for v in among if _lead(v) >= needed}
+    left = left - losers or left  # uneven coverage could make a circle of wins
     if len(left) == 1 or share >= 1:
-        return True
-    leads = [_lead(v) for v in verdicts if {v.a, v.b} <= left]
-    if share < 0.5 or len(leads) < len(left) * (len(left) - 1) / 2:
-        return False
-    # The last look's z-score, predicted from this one under a flat prior.
+        return left, True
+    leads = [_lead(v) for v in among if {v.a, v.b} <= left]
+    if share < 0.5 or len(leads) < comb(len(left), 2):
+        return left, False
+    # The widest gap's z-score at the last look, predicted from this one under a flat prior.
     expected, spread = max(leads) / np.sqrt(share), np.sqrt((1 - share) / share)
-    return bool(ndtr((expected - _boundary_to_drop(entrants)) / spread) < FUTILE)
+    return left, bool(ndtr((expected - needed) / spread) < FUTILE)
 
 
 def _lead(verdict: Verdict) -> float:
     return float(-ndtri(verdict.single_p / 2))
-
-
-def _boundary_to_drop(entrants: int) -> float:
-    return boundary(LEVEL / max(2, entrants - 1))
 
 
 @cache

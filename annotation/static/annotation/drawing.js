@@ -16,10 +16,13 @@ function part(kind, title, ...children) {
 
 function drawFacts(facts) {
   const subjects = new Map();
-  for (const [subject, ...rest] of facts) subjects.set(subject, [...(subjects.get(subject) ?? []), rest]);
+  for (const [subject, relation, value] of facts) {
+    const own = subjects.get(subject) ?? new Map();
+    subjects.set(subject, own.set(relation, [...(own.get(relation) ?? []), value]));
+  }
   return [...subjects].map(([subject, own]) =>
-    make("p", { dir: "auto" }, make("b", {}, subject), own.map(([relation, value]) =>
-      [make("span", { class: "muted" }, ` · ${words(relation)} `), value])));
+    make("p", { dir: "auto" }, make("b", {}, subject), [...own].map(([relation, values]) =>
+      [make("span", { class: "muted" }, ` · ${words(relation)} `), values.join(", ")])));
 }
 
 export function drawScene({ turns, earlier, acts, facts, all_facts }, fetchFacts) {
@@ -93,7 +96,8 @@ export class Question {
 
   refresh() {
     const { value, criterion: { points, low, question } } = this;
-    this.meaning.textContent = (!this.typed && points[value - low]) || (this.compact ? question : "");
+    const ends = points.length ? `${points[0]} … ${points.at(-1)}` : "";
+    this.meaning.textContent = this.typed ? "" : points[value - low] ?? (this.compact ? question : ends);
     if (this.typed) {
       this.inputs[1].classList.toggle("unset", value === undefined);
       this.inputs[1].value = value ?? low;
@@ -112,7 +116,7 @@ export class Question {
 }
 
 export function drawSheet(title, text, questions, references, longestComment) {
-  const reference = make("p", { class: "reference", hidden: "" });
+  const reference = make("p", { class: "reference veiled" }, "The reference appears after the other answers.");
   const comment = make("textarea", { rows: 2, maxlength: longestComment, "aria-label": "Comment", placeholder: "Comment" });
   const rows = questions.map((question) => question.element);
   const first = questions.findIndex((question) => question.criterion.shows_reference);
@@ -121,9 +125,8 @@ export function drawSheet(title, text, questions, references, longestComment) {
   const element = make("section", { class: "sheet", "aria-label": title },
     make("h2", {}, title), response, make("div", {}, rows, comment));
   function reveal() {
-    if (!reference.hidden) return;
-    reference.append(make("b", {}, "Reference "), make("bdi", {}, references.slice(0, 3).join("\nor: ")));
-    reference.hidden = false;
+    reference.replaceChildren(make("b", {}, "Reference "), make("bdi", {}, references.slice(0, 3).join("\nor: ")));
+    reference.classList.remove("veiled");
   }
   return { element, response, comment, reveal };
 }

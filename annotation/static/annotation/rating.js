@@ -71,7 +71,7 @@ function receive(next, screen) {
   $("#progress").hidden = false;
   Object.assign($("#progress progress"), task?.lesson ? { max: task.lessons, value: task.lesson - 1 } : { max: most || 1, value: done });
   $("#progress span").textContent = task?.lesson ? `Practice ${task.lesson} of ${task.lessons}`
-    : task ? `${done} of up to ${most} done` : `${done} done`;
+    : task ? `${done} of ${most} done` : `${done} done`;
   if (!task) return finish();
 
   const all = [...task.sheets.keys()];
@@ -137,7 +137,6 @@ function reveal() {
   for (const question of questions.slice(early.length)) {
     question.waiting = !ready;
     question.element.disabled = !ready;
-    if (!ready) question.problem.textContent = "";
   }
   if (ready) for (const sheet of sheets) sheet.reveal();
 }
