@@ -1,7 +1,6 @@
 """Reads what prompts share only once. A turn's prompt mostly repeats the one before it."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Any
 
 import torch
@@ -23,7 +22,7 @@ def can_share_prefixes(model: Any) -> bool:
 
 
 class PrefixReader:
-    """Reads one sequence at a time, from where it parts with the last. Give them in sorted order."""
+    """Reads one sequence at a time, from where it parts with the last. Sort them first."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -32,7 +31,8 @@ class PrefixReader:
 
     def read(self, tokens: Tokens, last: int) -> Tensor:
         """The logits after each of its last tokens. [last, vocabulary]"""
-        shared = len(commonprefix([self.tokens, tokens[:-last]]))
+        most = min(len(self.tokens), len(tokens) - last)
+        shared = next((i for i in range(most) if tokens[i] != self.tokens[i]), most)
         self.cache.crop(shared - len(self.tokens))
         self.tokens = tokens
         output = self.model(
