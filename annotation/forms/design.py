@@ -132,9 +132,11 @@ class DesignForm(OptionsForm):
             )
             self.runs = list(data["chosen_runs"])
             self.design = studies.checked(self.runs, design)
+            self.options = self.changed(self.study.options if self.study else Options())
+            studies.check_options(self.design, self.options)
+            studies.check_name(self.project, data["name"], self.study)
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
-        self.options = self.changed(self.study.options if self.study else Options())
 
     def _own(self, own: str) -> Criterion | None:
         title, question, scale, points, shows = (
@@ -147,12 +149,22 @@ class DesignForm(OptionsForm):
         lines = tuple(filter(None, map(str.strip, points.splitlines())))
         return criteria.custom(title, question, scale or "likert", lines, shows)
 
+    def submit(self) -> str | None:
+        """Outside a transaction: on SQLite, drawing a large sample in one would hold up ratings."""
+        try:
+            return self.save() if self.is_valid() else None
+        except InputError as error:
+            self.add_error(None, str(error))
+            return None
+
     def save(self) -> str:
         name, text, tutorial = (self.cleaned_data[k] for k in ("name", "instructions", "tutorial"))
         if self.study is None:
-            return studies.create_study(
+            study = studies.create_study(
                 name, self.runs, self.design, self.options, instructions=text, tutorial=tutorial
-            ).get_absolute_url()
+            )
+            self.made = [study]
+            return study.get_absolute_url()
         studies.redesign(self.study, self.runs, self.design, tutorial=tutorial)
         studies.update_study(self.study, name, text, self.options)
         return self.study.get_absolute_url()

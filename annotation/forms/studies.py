@@ -113,4 +113,5 @@ class ImportForm(InProjectForm):
             bounds=None if None in ends else ends,
             lower_is_better=list(filter(None, map(str.strip, data["lower_is_better"].split(",")))),
         )
+        self.made = [study]
         return study.get_absolute_url()

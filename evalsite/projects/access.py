@@ -22,19 +22,21 @@ class MemberRequest(HttpRequest):
 View = Callable[..., HttpResponseBase]
 
 
+def admit(request: MemberRequest, project_id: int, role: Role) -> None:
+    # 404, so that outsiders don't learn which projects exist.
+    request.membership = get_object_or_404(
+        Membership.objects.select_related("project"), project_id=project_id, user=request.user
+    )
+    request.project = request.membership.project
+    if request.membership.role < role:
+        raise PermissionDenied(f"Only a project's {role.label.lower()}s can do this.")
+
+
 def for_role(role: Role) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def checked(request: MemberRequest, project_id: int, **path: Any) -> HttpResponseBase:
-            # 404, so that outsiders don't learn which projects exist.
-            request.membership = get_object_or_404(
-                Membership.objects.select_related("project"),
-                project_id=project_id,
-                user=request.user,
-            )
-            request.project = request.membership.project
-            if request.membership.role < role:
-                raise PermissionDenied(f"Only a project's {role.label.lower()}s can do this.")
+            admit(request, project_id, role)
             return view(request, **path)
 
         checked.__dict__["role"] = role  # so that a test can find a view without a check

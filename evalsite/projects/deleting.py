@@ -11,7 +11,10 @@ from django.shortcuts import redirect, render
 from evalsite.jobs.models import Job
 from evalsite.projects import uploads
 from evalsite.projects.access import MemberRequest
-from evalsite.projects.models import Upload
+from evalsite.projects.files import remove_on_commit
+from evalsite.projects.models import Project, Upload
+
+PROJECT_LOSES = "All its datasets, checkpoints, runs, studies and ratings go with it."
 
 
 def delete_jobs(jobs: QuerySet[Job]) -> None:
@@ -21,17 +24,28 @@ def delete_jobs(jobs: QuerySet[Job]) -> None:
     Job.objects.filter(pk__in=doomed).delete()
 
 
+def delete_project(project: Project) -> None:
+    remove_on_commit(project.key)
+    project.delete()
+
+
+def try_to_delete(delete: Callable[[], object]) -> list[str]:
+    """Gives what stands in the way, in which case nothing is deleted."""
+    try:
+        with transaction.atomic():
+            delete()
+    except RestrictedError as error:
+        return sorted({str(row) for row in error.restricted_objects})
+    return []
+
+
 def confirm_delete(
     request: MemberRequest, name: str, loses: str, delete: Callable[[], object], then: str
 ) -> HttpResponse:
     blockers: list[str] = []
     if request.method == "POST":
-        try:
-            with transaction.atomic():
-                delete()
-        except RestrictedError as error:
-            blockers = sorted({str(row) for row in error.restricted_objects})
-        else:
+        blockers = try_to_delete(delete)
+        if not blockers:
             messages.success(request, f"Deleted {name}.")
             return redirect(then)
     context = {"name": name, "loses": loses, "blockers": blockers, "then": then}

@@ -37,6 +37,7 @@ class InProjectForm(Form):
     def __init__(self, project: Project, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.project = project
+        self.made: list[Any] = []  # by `save`, for the API to answer with
         for field in self.fields.values():
             if hasattr(field, "offer"):
                 field.offer(project, user)
@@ -60,6 +61,12 @@ class ProjectForm(forms.ModelForm):
         model = Project
         fields = ["name", "description"]
         widgets = {"description": forms.Textarea({"rows": 3})}
+
+    @transaction.atomic
+    def found(self, owner: User) -> Project:
+        project = self.save()
+        project.memberships.create(user=owner, role=Role.OWNER)
+        return project
 
 
 class RoleForm(Form):
@@ -86,6 +93,7 @@ class DatasetForm(InProjectForm):
         dataset = start_import(
             self.project, name, files, split_seed=self.cleaned_data["split_seed"]
         )
+        self.made = [dataset]
         return dataset.get_absolute_url()
 
 

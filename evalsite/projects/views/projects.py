@@ -1,13 +1,10 @@
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from evalsite.projects.access import MemberRequest, for_owners
-from evalsite.projects.deleting import confirm_delete
-from evalsite.projects.files import remove_on_commit
+from evalsite.projects.deleting import PROJECT_LOSES, confirm_delete, delete_project
 from evalsite.projects.forms import ProjectForm
-from evalsite.projects.models import Role
 
 
 def index(request: MemberRequest) -> HttpResponse:
@@ -18,10 +15,7 @@ def index(request: MemberRequest) -> HttpResponse:
 def new(request: MemberRequest) -> HttpResponse:
     form = ProjectForm(request.POST or None, label_suffix="")
     if form.is_valid():
-        with transaction.atomic():
-            project = form.save()
-            project.memberships.create(user=request.user, role=Role.OWNER)
-        return redirect(project)
+        return redirect(form.found(request.user))
     return render(request, "projects/new.html", {"form": form})
 
 
@@ -35,11 +29,7 @@ def edit(request: MemberRequest) -> HttpResponse:
 
 @for_owners
 def delete(request: MemberRequest) -> HttpResponse:
-    project = request.project
-
-    def delete_all() -> None:
-        remove_on_commit(project.key)
-        project.delete()
-
-    loses = "All its datasets, checkpoints, runs, studies and ratings go with it."
-    return confirm_delete(request, project.name, loses, delete_all, reverse("projects"))
+    project, then = request.project, reverse("projects")
+    return confirm_delete(
+        request, project.name, PROJECT_LOSES, lambda: delete_project(project), then
+    )

@@ -133,6 +133,7 @@ class TrainingForm(InProjectForm, SettingsForm):
                 base=base.checkpoint if base else None,
                 vectors=vectors if recipe.vectors else None,
             )
+            self.made.append(variant)
             if test and data["run_on_test"]:
                 start_run(variant, test, data["limit"])
         many = reverse("variants", args=[self.project.pk])

@@ -68,6 +68,7 @@ class ModelVariantForm(InProjectForm, SettingsForm):
         variant = variants.add_variant(
             self.project, name, checkpoint=checkpoint, settings=self.settings(), **fields
         )
+        self.made = [variant]
         if split := self.cleaned_data["split"]:
             return variants.start_run(variant, split, self.cleaned_data["limit"]).get_absolute_url()
         return variant.get_absolute_url()
@@ -129,6 +130,7 @@ class OutputsForm(InProjectForm):
             raise InputError("A name fits one file only. Leave it empty to use the files' names.")
         split = self.cleaned_data["split"]
         runs = [variants.add_outputs(split, name or system_name(Path(f.name)), f) for f in files]
+        self.made = runs
         return page_of_runs(self.project, runs)
 
 
@@ -153,6 +155,7 @@ class BaselinesForm(InProjectForm):
         runs = [
             variants.run_baseline(split, name, limit) for name in self.cleaned_data["baselines"]
         ]
+        self.made = runs
         return page_of_runs(self.project, runs)
 
 
@@ -164,6 +167,7 @@ class RunsForm(InProjectForm):
     def save(self) -> str:
         split, limit = self.cleaned_data["split"], self.cleaned_data["limit"]
         runs = [variants.start_run(one, split, limit) for one in self.cleaned_data["variants"]]
+        self.made = runs
         return page_of_runs(self.project, runs)
 
 
