@@ -59,7 +59,8 @@ class InProjectForm(Form):
 class ProjectForm(forms.ModelForm):
     class Meta:
         model = Project
-        fields = ["name", "description"]
+        fields = ["name", "description", "without_baselines"]
+        labels = {"without_baselines": "Don't add cheap baselines to leaderboards"}
         widgets = {"description": forms.Textarea({"rows": 3})}
 
     @transaction.atomic

@@ -22,6 +22,7 @@ def new_token() -> str:
 class Project(models.Model):
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True, max_length=2000)
+    without_baselines = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def get_absolute_url(self) -> str:

@@ -193,6 +193,8 @@ class ScoringPlan(models.Model):
     split = models.OneToOneField(Split, models.CASCADE, related_name="plan")
     metrics = models.JSONField(default=default_metrics)
     stored_options = models.TextField(default="{}")
+    # The most examples that each baseline was ever started on, so that a deleted one stays away.
+    baselines = models.JSONField(default=dict)
 
     @classmethod
     def of(cls, split: Split) -> "ScoringPlan":

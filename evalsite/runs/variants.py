@@ -13,9 +13,9 @@ from evalsite.projects import uploads
 from evalsite.projects.deleting import delete_jobs
 from evalsite.projects.files import remove_on_commit
 from evalsite.projects.models import Project, Split, Upload
-from evalsite.runs.models import OUTPUTS, Checkpoint, Run, Training, Variant
+from evalsite.runs.models import OUTPUTS, Checkpoint, Run, ScoringPlan, Training, Variant
 from evalsite.runs.scoring import start_scoring
-from generators.registry import GENERATORS
+from generators.registry import BASELINES, GENERATORS
 from generators.settings import Settings
 
 DEFAULT_SETTINGS = Settings()
@@ -107,7 +107,26 @@ def add_outputs(split: Split, name: str, file: Upload) -> Run:
 def _add_run(variant: Variant, split: Split, size: int, job: Job) -> Run:
     run = variant.runs.create(split=split, size=size, job=job)
     start_scoring(run)
+    plan, _ = ScoringPlan.objects.select_for_update().get_or_create(split=split)
+    if (name := variant.generator) in BASELINES:
+        plan.baselines[name] = max(size, plan.baselines.get(name, 0))
+        plan.save(update_fields=["baselines"])
+    elif not variant.project.without_baselines:
+        for name in _baselines_due(plan, variant.project, size):
+            run_baseline(split, name, size)
     return run
+
+
+def _baselines_due(plan: ScoringPlan, project: Project, size: int) -> list[str]:
+    """Those that apply and fall short of a new run's examples, unless somebody deleted them."""
+    plans = ScoringPlan.objects.filter(split__dataset__project=project)
+    started = {name for names in plans.values_list("baselines", flat=True) for name in names}
+    deleted = started - set(project.variants.values_list("generator", flat=True))
+    deleted |= set(plan.baselines) - set(
+        plan.split.runs.values_list("variant__generator", flat=True)
+    )
+    short = (name for name in BASELINES if plan.baselines.get(name, 0) < size)
+    return [name for name in short if name not in deleted and not obstacle(name, plan.split)]
 
 
 def delete_run(run: Run) -> None:

@@ -10,7 +10,8 @@ import pytest
 def project(db, settings, django_user_model):
     from evalsite.projects.models import Project, Role
 
-    project = Project.objects.create(name="Lab")
+    # So that a test has only the runs that it starts; tests/leaderboard turns them on.
+    project = Project.objects.create(name="Lab", without_baselines=True)
     for role in Role:
         user = django_user_model.objects.create_user(role.label.lower())
         project.memberships.create(user=user, role=role)

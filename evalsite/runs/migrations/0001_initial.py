@@ -116,6 +116,7 @@ class Migration(migrations.Migration):
                 ),
                 ("metrics", models.JSONField(default=evalsite.runs.models.default_metrics)),
                 ("stored_options", models.TextField(default="{}")),
+                ("baselines", models.JSONField(default=dict)),
                 (
                     "split",
                     models.OneToOneField(
