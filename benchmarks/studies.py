@@ -33,7 +33,7 @@ def architectures(data: Path, out: Path) -> None:
     for architecture, factors in ARCHITECTURES.items():
         for graph in ([], ["--graph"]):
             name = architecture + "+graph" * len(graph)
-            options = ["--model", architecture, *graph, "--epochs", "1", "--width", "96"]
+            options = ["--model", architecture, *graph, "--epochs", "0.5", "--width", "96"]
             if factors.encoder == "bert":
                 options += ["--encoder", SMALL_ENCODER]
             outcomes[name] = train(data, out / name, *options)
