@@ -53,7 +53,7 @@ EMBEDDED_BROKER = DATA_FOLDER / "broker.sqlite3"
 BROKER_URL = env.str("BROKER_URL", "") or f"sqla+sqlite:///{EMBEDDED_BROKER}"
 JOB_LEASE = timedelta(seconds=env.float("EVALSITE_LEASE_SECONDS", 30))
 
-MODEL_MEMORY = int(env.float("EVALSITE_MODEL_MEMORY_GB", 0) * 2**30)  # 0 is 80% of the host's
+MEMORY_LIMIT = int(env.float("EVALSITE_MEMORY_GB", 0) * 2**30)  # 0 is 80% of the host's
 MODEL_SILENCE = timedelta(minutes=env.float("EVALSITE_MODEL_MINUTES", 120))
 
 CHAT_MODELS = max(env.int("EVALSITE_CHAT_MODELS", 4), 1)  # kept loaded, by each launcher

@@ -37,6 +37,20 @@ def model_environment() -> dict[str, str]:
     return passed | {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
+def memory_complaint(pid: int, who: str) -> str:
+    """Watched rather than set with setrlimit: CUDA reserves far more than it ever touches."""
+    limit = settings.MEMORY_LIMIT or int(0.8 * psutil.virtual_memory().total)
+    with suppress(psutil.NoSuchProcess):
+        memory = psutil.Process(pid).memory_info()
+        # Mapped weights are shared pages, which the system can drop when it needs to.
+        if memory.rss - getattr(memory, "shared", 0) > limit:
+            return (
+                f"{who} took more than its {limit / 2**30:.1f} GB of memory. "
+                "Try a smaller one, or raise EVALSITE_MEMORY_GB on the worker."
+            )
+    return ""
+
+
 class ModelProcess:
     def __init__(self) -> None:
         self.child = start_child("evalsite.modelhost", stdout=PIPE, env=model_environment())
@@ -87,19 +101,12 @@ class ModelProcess:
         return data
 
     def _check_limits(self, deadline: float) -> None:
-        # Watched rather than set with setrlimit: CUDA reserves far more than it ever touches.
-        memory = psutil.Process(self.child.pid).memory_info()
-        limit = settings.MODEL_MEMORY or int(0.8 * psutil.virtual_memory().total)
-        # Mapped weights are shared pages, which the system can drop when it needs to.
-        if memory.rss - getattr(memory, "shared", 0) > limit:
-            reason = f"took more than its {limit / 2**30:.1f} GB of memory"
-            setting = "EVALSITE_MODEL_MEMORY_GB"
-        elif time.monotonic() > deadline:
-            reason = f"made no progress in {settings.MODEL_SILENCE.total_seconds() / 60:g} minutes"
-            setting = "EVALSITE_MODEL_MINUTES"
-        else:
-            return
-        self.child.kill()
-        raise InputError(
-            f"The model {reason}. Try a smaller one, or raise {setting} on the worker."
-        )
+        reason = memory_complaint(self.child.pid, "The model")
+        if time.monotonic() > deadline:
+            reason = (
+                f"The model made no progress in {settings.MODEL_SILENCE.total_seconds() / 60:g} "
+                "minutes. Try a smaller one, or raise EVALSITE_MODEL_MINUTES on the worker."
+            )
+        if reason:
+            self.child.kill()
+            raise InputError(reason)

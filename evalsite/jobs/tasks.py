@@ -10,6 +10,7 @@ from django.db import DatabaseError, close_old_connections
 
 from evalsite.celery import app
 from evalsite.jobs import lifecycle
+from evalsite.jobs.isolation import memory_complaint
 from evalsite.jobs.models import Job
 from evalsite.jobs.roster import worker_name
 from evalsite.processes import cause_of_death, start_child
@@ -58,6 +59,8 @@ def _watch(job: Job, child: Popen[bytes]) -> None:
             continue
         renewed = time.monotonic()
         try:
+            if complaint := memory_complaint(child.pid, "The job"):
+                lifecycle.fail(job, complaint)
             if not lifecycle.renew(job):
                 return
         except DatabaseError:

@@ -50,7 +50,7 @@ def test_a_model_is_given_no_secrets(process):
 
 
 def test_a_model_that_takes_too_much_memory_is_ended(process, settings):
-    settings.MODEL_MEMORY = 300 * 2**20
+    settings.MEMORY_LIMIT = 300 * 2**20
     with pytest.raises(InputError, match="GB of memory"):
         process.call(eat_memory)
     assert process.child.wait(10) == -signal.SIGKILL

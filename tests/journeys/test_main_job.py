@@ -101,7 +101,7 @@ def test_from_uploads_to_a_table_for_a_paper(shared_data, checkpoint, site, new_
     outputs = [json.loads(line) for line in download(page, "Download outputs").splitlines()]
     assert len({row["response"] for row in outputs}) > EXAMPLES / 2
 
-    follow(page, "Variants", "Add a variant", "Baselines")
+    follow(page, "Variants", "Add a variant", "Baselines and others")
     page.get_by_label("echo").uncheck()
     page.get_by_label("Only the first examples").fill(str(EXAMPLES))
     page.get_by_role("button", name="Add").click()
