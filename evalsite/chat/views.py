@@ -4,6 +4,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count
 from django.http import HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
@@ -56,19 +57,19 @@ def transcript_context(chat: Chat) -> dict[str, Any]:
     last = list(exchanges[-1].replies.all()) if exchanges else []
     live = any(reply.is_open for reply in last)
     guide = next((one for one in chat.variants if one.generator == "guide"), None)
-    shows_beliefs = guide and exchanges and not live
+    guided = chat.example(exchanges, guide.pk) if guide and exchanges and not live else None
     return {
         "chat": chat,
         "exchanges": exchanges,
         "rows": rows,
         "live": live,
         "failed": any(reply.state == State.FAILED for reply in last),
-        "beliefs": belief_table(chat.example(exchanges, guide.pk)) if shows_beliefs else None,
+        "beliefs": belief_table(guided) if guided else None,
     }
 
 
 @for_viewers
-def index(request: MemberRequest) -> HttpResponse:
+def index(request: MemberRequest) -> HttpResponseBase:
     if request.method == "POST":
         return for_editors(start)(request, request.project.pk)
     return start(request)

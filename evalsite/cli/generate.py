@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
+from evalsite.cli.decoding import decoding_from, prompt_from, settings_options
 from evalsite.cli.reading import PATH, columns_option, split_seed_option
 from evalsite.corpus.model import DEFAULT_SPLIT, Response
 from evalsite.errors import InputError
+from generators.endpoint.receipts import ReceiptFile
 from generators.endpoint.server import (
     CONCURRENCY,
     MAX_CONCURRENCY,
@@ -20,11 +22,10 @@ from generators.endpoint.server import (
     check_address,
     check_key,
 )
-from generators.settings import PLACEHOLDERS, Decoding, Prompt, Settings
+from generators.settings import Settings
 
 # Large enough for batches of like length, and small enough to show progress.
 CHUNK = 512
-_USUAL = Decoding()
 # Not an option, which other users could see. Not OPENAI_API_KEY, which is meant for one host.
 KEY_VARIABLE = "EVALSITE_API_KEY"
 
@@ -35,23 +36,7 @@ KEY_VARIABLE = "EVALSITE_API_KEY"
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--split", default=DEFAULT_SPLIT)
 @click.option("--limit", type=click.IntRange(min=1), help="Only the split's first examples.")
-@click.option(
-    "--strategy",
-    type=click.Choice(["greedy", "beam", "sample"]),
-    help="Greedy, unless --beams, --temperature or --top-p asks for another.",
-)
-@click.option("--beams", type=int, help=f"For beam and slot search.  [default: {_USUAL.beams}]")
-@click.option("--temperature", type=float, help=f"For sampling.  [default: {_USUAL.temperature}]")
-@click.option("--top-p", type=float, help=f"For sampling.  [default: {_USUAL.top_p}]")
-@click.option("--seed", default=0, help="For sampling.")
-@click.option("--max-new-tokens", default=_USUAL.max_new_tokens)
-@click.option("--slot-search", is_flag=True, help="Prefer responses with every slot value.")
-@click.option("--instruction", help="Text that opens the prompt.")
-@click.option("--history-turns", type=int, help="Turns in the prompt.  [default: all that fit]")
-@click.option("--acts/--no-acts", default=None, help="Put the acts to express in the prompt.")
-@click.option("--knowledge/--no-knowledge", default=None, help="Put the knowledge in the prompt.")
-@click.option("--chat-template/--no-chat-template", default=None, help="If the model has one.")
-@click.option("--layout", help=f"Your own prompt, with {' '.join(PLACEHOLDERS)}.")
+@settings_options
 @click.option("--perplexity/--no-perplexity", default=True, help="Also score each reference.")
 @click.option("--endpoint", metavar="URL", help=f"Where MODEL is served. Key: ${KEY_VARIABLE}.")
 @click.option(
@@ -75,16 +60,15 @@ def command(
     from evalsite.corpus.outputs import write_outputs
     from generators.base import Setup
     from generators.checkpoints import usual_prompt
-    from generators.endpoint.receipts import ReceiptFile
     from generators.opening import open_model
 
-    decoding, server = _decoding(options), _server(model, options)
+    decoding, server = decoding_from(options), _server(model, options)
     if out.resolve() in (dataset.resolve(), Path(model).resolve()):
         raise InputError(f"--out would overwrite {out}, which is an input. Choose another name.")
     # Beside the outputs, or here if they go to a pipe: the same command then finds them again.
     home = Path() if out.exists() and not out.is_file() else out.parent
     receipts = ReceiptFile(home / f".{out.name}.answers") if server else None
-    with _written_whole(out) as file:
+    with _offering_to_resume(receipts), _written_whole(out) as file:
         data = read_dataset(dataset, columns=options["columns"], split_seed=options["split_seed"])
         examples = data.examples(split)
         with open_model(model, _say, served=bool(server)) as (kind, folder):
@@ -95,7 +79,7 @@ def command(
             )
             if obstacle:
                 raise InputError(f"'{model}' cannot run here. {obstacle}")
-            prompt = Prompt(**asdict(usual_prompt(folder)) | _given(Prompt, options))
+            prompt = prompt_from(options, usual_prompt(folder))
             settings = Settings(decoding, prompt, options["seed"])
             setup = Setup(settings, folder, lambda: data.examples("train"), options["perplexity"])
             generator = kind(replace(setup, server=server, receipts=receipts))
@@ -131,24 +115,14 @@ def _server(model: str, options: dict[str, Any]) -> Server | None:
     return Server(address, address, model, check_key(key), options["concurrency"] or CONCURRENCY)
 
 
-def _given(settings: type[Decoding | Prompt], options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in settings.__struct_fields__ if options[name] is not None}
-
-
-def _decoding(options: dict[str, Any]) -> Decoding:
-    """No option is ignored in silence: it chooses its strategy, or is refused."""
-    given = _given(Decoding, options)
-    asked = {given["strategy"]} if "strategy" in given else set()
-    if "temperature" in given or "top_p" in given:
-        asked.add("sample")
-    if "beams" in given and not given["slot_search"]:
-        asked.add("beam")
-    if len(asked) > 1:
-        raise InputError(
-            f"The options ask for {' and '.join(sorted(asked))} at once. --beams is for beam "
-            "search, and --temperature and --top-p are for sampling."
-        )
-    return Decoding(**{**given, "strategy": asked.pop() if asked else "greedy"})
+@contextmanager
+def _offering_to_resume(receipts: ReceiptFile | None) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        if receipts and receipts.answers:
+            _say(f"Answers kept so far: {len(receipts.answers):,}. The same command goes on.")
+        raise
 
 
 @contextmanager

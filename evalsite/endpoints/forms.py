@@ -37,7 +37,8 @@ class EndpointForm(forms.ModelForm):
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         if self.instance.has_key:
             self.fields["new_key"].help_text = "A key is stored. Leave this empty to keep it."
         else:

@@ -3,6 +3,8 @@
 The paper gives the structure. Its probabilities are not in the text, so these are ours.
 """
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from itertools import product
@@ -13,12 +15,18 @@ from evalsite.errors import InputError
 from generators.guide.evidence import FIELD, LOCATION, NAME, Tell, Told
 from generators.guide.town import Town
 
+# With these a location starts as likely known as not. Otherwise the dummy nodes, which reward
+# agreement, would push every place with many neighbours towards the commoner value.
 EXPERT = 0.25
+OBJECT_WITHOUT_FIELD = 0.5
+# A larger field says less of each of its places. At full strength its many dummy nodes would tie
+# the fields together, and one remark would make the user an expert in everything.
+SMALL_FIELD = 3
 # Pairs are P(true) where the parent is false, and where it is true.
-OBJECT = (0.25, 0.8)  # given a field of the object's
-ATTRIBUTE = (0.15, 0.8)  # given the object
-OBJECT_NAME = (0.05, 0.95)
-NEARNESS = (0.5, 1.0)  # a dummy node, given that its two locations agree
+OBJECT = (0.35, 0.95)  # given a field of the object's
+ATTRIBUTE = (0.2, 0.8)  # given the object
+OBJECT_NAME = (0.03, 0.95)
+NEARNESS = (0.6, 1.0)  # a dummy node, given that its two locations agree
 TOLD = (0.02, 0.98)
 POST = 0.05
 # Given POST of the place and of the landmark: it tells of the place, and more so if both are known.
@@ -26,8 +34,7 @@ TELL = {(0, 0): 0.02, (0, 1): 0.02, (1, 0): 0.6, (1, 1): 0.99}
 TOLD_OF_POST = (0.1, 0.9)  # weaker, so that a further explanation can outweigh it
 
 MAX_FIELDS = 8  # of one place
-# A junction tree with more table cells than this would be slower than belief propagation.
-EXACT_CELLS = 2**21
+MAX_CELLS = 2**20  # in the junction tree's tables, which decide the time and the memory
 
 
 def missing_library() -> str:
@@ -51,9 +58,19 @@ def beliefs(
     attribute: str = LOCATION,
 ) -> Iterator[dict[str, Belief]]:
     """The belief in each of `places`, after each step's evidence is added."""
-    network = _Network(town)
-    observations = [dict(map(network.sentence, step)) for step in steps]
-    nodes = {place: network.judged(attribute, place) for place in places}
+    sentences = [list(step) for step in steps]
+    pairs = town.near_pairs
+    while True:
+        network = _Network(town, pairs)
+        observations = [dict(map(network.sentence, step)) for step in sentences]
+        nodes = {place: network.judged(attribute, place) for place in places}
+        if network.cells() <= MAX_CELLS:
+            break
+        if not pairs:
+            raise InputError("The places share too many fields in too many ways for the guide.")
+        # Nearness fades within a few steps, so the pairs far from these places matter least.
+        pairs = town.pairs_outward(places)[: len(pairs) * 2 // 3]
+
     evidence, latest = dict(network.dummies), None
     for observed in observations:
         if observed or latest is None:
@@ -66,17 +83,20 @@ def beliefs(
 class _Network:
     """A node with no evidence below it changes no other, so it is made only when asked for."""
 
-    def __init__(self, town: Town) -> None:
+    def __init__(self, town: Town, near_pairs: Iterable[tuple[str, str]]) -> None:
         if missing := missing_library():
             raise InputError(missing)
         import pyagrum
 
         self.library = pyagrum
         self.town = town
+        self.field_sizes = Counter(
+            name for place in town.names for name in town.fields.get(place, ())
+        )
         self.net = pyagrum.BayesNet()
         self.nodes: dict[tuple[str, ...], int] = {}
         self.dummies: dict[int, int] = {}
-        for pair in town.near_pairs:
+        for pair in near_pairs:
             locations = [self.pre(LOCATION, place) for place in pair]
             self.dummies[self.add(locations, lambda a, b: NEARNESS[a == b])] = 1
 
@@ -111,9 +131,13 @@ class _Network:
             name = self.town.names[place]
             raise InputError(f"{name} has {len(names)} fields, and the guide takes {MAX_FIELDS}.")
         fields = [self.pre(FIELD, name) for name in names]
-        return self.once(
-            ("object", place), lambda: self.add(fields, lambda *expert: OBJECT[any(expert)])
-        )
+        size = max([SMALL_FIELD, *(self.field_sizes[name] for name in names)])
+        strength = math.sqrt(SMALL_FIELD / size) if names else 0
+
+        def chance(*expert: int) -> float:
+            return strength * OBJECT[any(expert)] + (1 - strength) * OBJECT_WITHOUT_FIELD
+
+        return self.once(("object", place), lambda: self.add(fields, chance))
 
     def post(self, attribute: str, place: str) -> int:
         return self.once(("POST", attribute, place), lambda: self.add([], lambda: POST))
@@ -134,15 +158,13 @@ class _Network:
         holds = any if sentence.knows else all
         return self.add(parents, lambda *known: table[holds(known)]), int(sentence.knows)
 
-    def evaluate(self, evidence: dict[int, int]) -> Callable[[int], float]:
+    def cells(self) -> int:
         tree = self.library.JunctionTreeGenerator().junctionTree(self.net)
-        if sum(2 ** len(tree.clique(clique)) for clique in tree.nodes()) <= EXACT_CELLS:
-            inference = self.library.LazyPropagation(self.net)
-            inference.setNumberOfThreads(1)
-        else:
-            self.library.initRandom(1)  # it shuffles the order of its messages
-            inference = self.library.LoopyBeliefPropagation(self.net)
-            inference.setEpsilon(1e-7)
+        return sum(2 ** len(tree.clique(clique)) for clique in tree.nodes())
+
+    def evaluate(self, evidence: dict[int, int]) -> Callable[[int], float]:
+        inference = self.library.LazyPropagation(self.net)
+        inference.setNumberOfThreads(1)
         inference.setEvidence(evidence)
         inference.makeInference()
         return lambda node: inference.posterior(node)[1]

@@ -37,7 +37,8 @@ Point = tuple[float, float]
 def simulated_dialogues(count: int = 300, places: int = 40, seed: int = 0) -> Iterator[Dialogue]:
     """Each has a town of its own. Each landmark that its user knows nearby gives a reference."""
     for number in range(count):
-        random, turns = Random(f"{seed}/{number}"), []
+        random = Random(f"{seed}/{number}")
+        turns: list[Turn] = []
         while not any(turn.is_example for turn in turns):
             knowledge = _town(random, places)
             turns = _User(random, Town(knowledge)).talk()

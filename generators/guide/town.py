@@ -11,6 +11,7 @@ from evalsite.corpus.model import Triple
 from evalsite.errors import InputError
 
 MAX_PLACES = 1000
+MAX_NEAR = 10_000
 NEIGHBOURS = 3  # how many places each is near, where the knowledge has positions and no `near`
 
 _FIELD = {"field", "expertise", "expertise field", "type", "category"}
@@ -52,6 +53,10 @@ class Town:
             raise InputError(
                 f"The town has {len(self.names):,} places, and the guide takes {MAX_PLACES:,}."
             )
+        if len(self._stated_pairs) > MAX_NEAR:
+            raise InputError(
+                f"The town has over {MAX_NEAR:,} facts of nearness, the guide's limit."
+            )
         self.lexicon = Lexicon(self.names)
 
     def _add(self, name: str) -> str:
@@ -64,6 +69,15 @@ class Town:
             (place, other) for place in self.positions for other in self._closest(place, NEIGHBOURS)
         }
         return sorted({(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]})
+
+    def pairs_outward(self, places: Iterable[str]) -> list[tuple[str, str]]:
+        """The near pairs, by the number of steps from these places."""
+        steps: dict[str, int] = {}
+        ring, step = set(places), 0
+        while ring:
+            steps |= dict.fromkeys(ring, step)
+            ring, step = self._neighbours(ring) - steps.keys(), step + 1
+        return sorted(self.near_pairs, key=lambda pair: sum(steps.get(p, step) for p in pair))
 
     def _closest(self, place: str, count: int) -> list[str]:
         here = self.positions[place]

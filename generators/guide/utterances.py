@@ -6,7 +6,7 @@ from evalsite.corpus.entities import normalise
 from evalsite.corpus.model import Act
 from generators.guide.town import Town
 
-_CLAUSE = re.compile(r"(?<=[?!;])|(?<=\w{3}\.)\s|\bbut\b|(?:,|\band)\s+(?=I\b|where\b|how\b)")
+_CLAUSE = re.compile(r"(?<=[?!;])|(?<=\w{3}\.)\s|\bbut\b|(?:[,.]|\band)\s+(?=(?i:i|where|how)\b)")
 # The first that matches decides. They are matched against normalised text: "don t know".
 _PHRASES = [
     (re.compile(r"\bnever heard\b"), "deny", "name"),
@@ -31,7 +31,10 @@ def acts_in(text: str, town: Town) -> list[Act]:
         found = (act for phrase, *act in _PHRASES if phrase.search(words))
         intent, slot = next(found, ("inform", "name"))
         places = places_in(clause, town)
-        acts += [Act(intent, slot, (place,)) for place in places]
+        # In "the way to X from Y", only the first is asked for.
+        meant = places[:1] if intent == "request" else places
+        acts += [Act("inform", "name", (place,)) for place in places[len(meant) :]]
+        acts += [Act(intent, slot, (place,)) for place in meant]
         # "I don't know where that is" is about the last landmark.
         if not places and (intent == "deny" or re.search(r"\bwhere (?:is|s) that\b", words)):
             acts.append(Act("deny", slot))

@@ -54,8 +54,9 @@ def test_after_a_kill_no_answer_that_arrived_is_paid_for_again(generate, chat_se
 
 
 def test_a_failure_writes_no_outputs(generate, chat_server, tmp_path):
-    chat_server.answer = lambda request: (401, {"error": KEY})
-    result = generate("tiny", "--endpoint", chat_server.address)
+    chat_server.answer = lambda r: (401, {}) if last_message(r) == "question 5" else repeat(r)
+    result = generate("tiny", "--endpoint", chat_server.address, "--concurrency", "1")
+    assert "Answers kept so far: 5." in result.stderr
     assert (result.exit_code, "refused the key" in result.stderr) == (1, True)
     assert not (tmp_path / "out.jsonl").exists()
 

@@ -16,7 +16,7 @@ from evalsite.errors import InputError
 from generators.base import Setup
 from generators.guide import network
 from generators.guide.evidence import Reading, Tell, Told
-from generators.guide.generator import Guide, NearestLandmark
+from generators.guide.generator import Guide, NearestLandmark, candidates
 from generators.guide.simulation import WALK, simulated_dialogues
 from generators.guide.town import Town
 
@@ -148,7 +148,7 @@ def test_the_landmark_depends_on_the_user():
     assert (
         answer("Where is FRISCO?", kind=NearestLandmark) == "It is 110 m north-west of Post Office."
     )
-    assert answer("Where is FRISCO?") == "It is 360 m south-west of Tower Records."
+    assert answer("Where is FRISCO?") == "It is 350 m south of Wave."
     assert answer("I know HANDS. Where is frisco?") == "It is 300 m south of HANDS."
 
 
@@ -213,12 +213,27 @@ def test_a_missing_extra_prints_its_install_command(monkeypatch):
 
 
 def test_a_town_too_tangled_for_exact_inference_gets_nearly_the_same_beliefs(monkeypatch):
-    [dialogue] = simulated_dialogues(1, places=40)
-    exact = history(dialogue.turns[:1], dialogue.knowledge)[-1]
-    monkeypatch.setattr(network, "EXACT_CELLS", 0)
-    first, second = (history(dialogue.turns[:1], dialogue.knowledge)[-1] for _ in range(2))
-    assert first == second != exact
-    assert max(abs(first[place].pre - exact[place].pre) for place in exact) < 0.1
+    [dialogue] = simulated_dialogues(1, places=100)
+    town = Town(dialogue.knowledge)
+    reading = Reading(town, dialogue.turns[:1])
+    landmarks = candidates(reading, reading.question.places[0])
+    [exact] = network.beliefs(town, reading.by_turn, landmarks)
+    monkeypatch.setattr(network, "MAX_CELLS", 5000)
+    [rough] = network.beliefs(town, reading.by_turn, landmarks)
+    assert 1e-9 < max(abs(rough[place].pre - exact[place].pre) for place in exact) < 0.05
+
+
+def test_one_remark_does_not_make_a_large_town_known():
+    [dialogue] = simulated_dialogues(1, places=100)
+    turns = turns_of([("user", "", f"inform(location={dialogue.knowledge[0][0]})")])
+    after = history(turns, dialogue.knowledge)[-1]
+    assert sum(belief.pre > 0.8 for belief in after.values()) < 5
+
+
+def test_a_town_where_everything_is_near_everything_is_answered():
+    names = [f"Shop {n}" for n in range(100)]
+    knowledge = tuple((a, "near", b) for a, b in itertools.combinations(names, 2))
+    assert answer("Where is Shop 7?", knowledge=knowledge).startswith("It is near Shop")
 
 
 def test_simulated_dialogues_are_seeded_labelled_and_give_nothing_away():
