@@ -115,10 +115,12 @@ class BuiltIn(Learner[Item]):
         if not (isinstance(self.model.encoder, BertEncoder) and self.tuning.spare_encoder):
             return super().parameter_groups()
         bert = self.model.encoder.bert
-        pretrained = set(bert.parameters())
+        # At the full rate the roles would soon outgrow the words that they are added to.
+        slow = [*bert.parameters(), self.model.encoder.roles.weight]
+        spared = set(slow)
         return [
-            {"params": [p for p in self.model.parameters() if p not in pretrained], "scale": 1.0},
-            {"params": list(bert.parameters()), "scale": BERT_RATE / bert.config.hidden_size},
+            {"params": [p for p in self.model.parameters() if p not in spared], "scale": 1.0},
+            {"params": slow, "scale": BERT_RATE / bert.config.hidden_size},
         ]
 
     def batches(
