@@ -1,6 +1,7 @@
 """Settings come from the environment; the defaults suit one machine. See docs/site.md."""
 
 from datetime import timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -100,11 +101,13 @@ INSTALLED_APPS = [
     "annotation",
     "evalsite.leaderboard",
     "evalsite.chat",
+    "evalsite.api",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "evalsite.middleware.content_security_policy",
+    "annotation.middleware.straight_to_work",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -138,7 +141,10 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [PACKAGE / "static"]
+# Swagger UI comes with ninja, which is found but not imported: every job would pay for that.
+ninja = find_spec("ninja")
+assert ninja and ninja.origin, "django-ninja is not installed"
+STATICFILES_DIRS = [PACKAGE / "static", Path(ninja.origin).with_name("static")]
 # Served from where they are installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 

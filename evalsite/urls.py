@@ -7,14 +7,16 @@ from evalsite.leaderboard import urls as leaderboard
 from evalsite.projects import urls as projects
 from evalsite.runs import urls as runs
 
-# Every view here checks membership; tests/projects/test_access.py tries them all.
+# Every view here checks membership; tests/test_access.py tries them all.
 inside = [*leaderboard.inside, *projects.inside, *runs.inside, *annotation.inside, *chat.inside]
 
 urlpatterns = [
     path("healthz", healthz),
     path("", include("evalsite.accounts.urls")),
     path("endpoints/", include("evalsite.endpoints.urls")),
+    path("", include("evalsite.api.urls")),
     *projects.outside,
     *annotation.outside,
+    *leaderboard.outside,
     path("projects/<int:project_id>/", include(inside)),
 ]

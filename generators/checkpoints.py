@@ -43,7 +43,7 @@ def check_size(size: int, limit: int) -> None:
 
 
 def describe(folder: Path) -> Checkpoint:
-    size = sum((folder / name).stat().st_size for name in _needed_in(folder))
+    size = sum((folder / name).stat().st_size for name in needed_in(folder))
     if (folder / MANIFEST).is_file():
         manifest = read_manifest(folder)
         layout.check_weights(folder)
@@ -79,7 +79,7 @@ def take_in(files: Sequence[Path], into: Path, limit: int = MAX_BYTES) -> Checkp
         _gather(files, Path(temporary), limit)
         folder = find_model(Path(temporary))
         checkpoint = describe(folder)
-        for name in _needed_in(folder):
+        for name in needed_in(folder):
             source = folder / name
             (into / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(source.readlink() if source.is_symlink() else source, into / name)
@@ -116,7 +116,7 @@ def _subfolders(folder: Path) -> list[Path]:
     ]
 
 
-def _needed_in(folder: Path) -> list[str]:
+def needed_in(folder: Path) -> list[str]:
     nested = [name for name in _TRAINED_FILES if "/" in name and (folder / name).is_file()]
     return needed_among(layout.file_names(folder) + nested)
 

@@ -19,6 +19,7 @@ COMMANDS = [
     "export",
     "train",
     "generate",
+    "submit",
     "towns",
 ]
 

@@ -1,14 +1,18 @@
 """`evalsite score`"""
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from evalsite.cli.boards import board_options, choose_format, deliver
+from evalsite.cli.gating import end_with_verdict, gate_option, require_baseline
 from evalsite.cli.reading import PATH, columns_option, output_columns_option, split_seed_option
 from evalsite.corpus.model import DEFAULT_SPLIT
+from evalsite.errors import InputError
 from evalsite.metrics.registry import DEFAULT_METRICS
 
 CLEAR_LINE = "\r\x1b[K"
@@ -18,6 +22,7 @@ CLEAR_LINE = "\r\x1b[K"
 @click.argument("dataset", type=PATH)
 @click.argument("outputs", type=PATH, nargs=-1, required=True)
 @click.option("--split", default=DEFAULT_SPLIT, show_default=True, help="The split to score on.")
+@click.option("--limit", type=click.IntRange(min=1), help="Only the split's first examples.")
 @click.option(
     "--metrics",
     default=", ".join(DEFAULT_METRICS),
@@ -33,6 +38,8 @@ CLEAR_LINE = "\r\x1b[K"
 )
 @click.option("--stem", is_flag=True, help="Use Porter's stemmer in ROUGE.")
 @click.option("--bleurt-model", default="", help="A BLEURT checkpoint: a Hub name or a folder.")
+@click.option("--baseline", default="", help="The system to compare with: its name, or its file.")
+@gate_option
 @board_options
 @columns_option
 @output_columns_option
@@ -46,14 +53,38 @@ def command(
     """
     from evalsite.report.scoring import score
 
-    format = choose_format(format, out, (dataset, *outputs))
+    gated = options.pop("fail_if_worse")
+    require_baseline(gated, options["baseline"])
+    systems, options["baseline"] = _systems(outputs, options["baseline"])
+    format = choose_format(format, out, (dataset, *systems.values()))
     watched = sys.stderr.isatty()
     try:
-        board = score(dataset, outputs, progress=_show_progress if watched else None, **options)
+        board = score(dataset, systems, progress=_show_progress if watched else None, **options)
     finally:
         if watched:
             click.echo(CLEAR_LINE, err=True, nl=False)
     deliver(board, format, out)
+    if gated:
+        source = click.get_current_context().get_parameter_source("metrics")
+        asked_for = (
+            [] if source == ParameterSource.DEFAULT else [*board.signatures, *board.left_out]
+        )
+        others = [name for name in systems if name != options["baseline"]]
+        end_with_verdict(json.loads(board.export("json")), options["baseline"], others, asked_for)
+
+
+def _systems(outputs: tuple[Path, ...], baseline: str) -> tuple[dict[str, Path], str]:
+    """Each file by its name, and the baseline's name. Its file need not be among the outputs."""
+    from evalsite.report.inputs import named
+
+    systems = named(outputs)
+    if not baseline or baseline in systems:
+        return systems, baseline
+    if not (file := Path(baseline)).exists():
+        raise InputError(f"--baseline {baseline} is no file, and none of: {', '.join(systems)}.")
+    if not any(file.samefile(path) for path in outputs):
+        systems = named([*outputs, file])
+    return systems, next(name for name, path in systems.items() if file.samefile(path))
 
 
 def _show_progress(system: str, share: float) -> None:

@@ -1,0 +1,83 @@
+"""Every refusal has one shape: a sentence, and the fields at fault."""
+
+from collections.abc import Callable
+
+from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied
+from django.forms import BaseForm
+from django.http import Http404, JsonResponse
+from ninja import Field, Schema
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from evalsite.errors import InputError
+from evalsite.projects.deleting import try_to_delete
+
+NOT_FOUND = "There is no such thing here, or you are not a member of its project."
+NO_TOKEN = (
+    "The token is missing, revoked or expired. Make one under API tokens in the site's menu, "
+    "and send it as 'Authorization: Bearer TOKEN'."
+)
+MOST_FAULTS = 20
+
+
+class Problem(Schema):
+    error: str
+    fields: dict[str, str] = Field(description="What is wrong with each field at fault.")
+
+
+class Invalid(Exception):
+    def __init__(self, form: BaseForm) -> None:
+        self.faults = {name: " ".join(map(str, found)) for name, found in form.errors.items()}
+
+
+class Conflict(HttpError):
+    def __init__(self, message: str) -> None:
+        super().__init__(409, message)
+
+
+HANDLED = (Invalid, ValidationError, InputError, HttpError, PermissionDenied, Http404)
+
+
+def problem(status: int, error: str, fields: dict[str, str] | None = None) -> JsonResponse:
+    return JsonResponse({"error": error, "fields": fields or {}}, status=status)
+
+
+def invalid(faults: dict[str, str]) -> JsonResponse:
+    general = faults.pop(NON_FIELD_ERRORS, "")
+    sentences = [general, *(f"{name}: {text}" for name, text in faults.items())]
+    return problem(422, " ".join(sentences).strip(), faults)
+
+
+def answer_for(error: object) -> JsonResponse:
+    match error:
+        case Invalid():
+            return invalid(error.faults)
+        case ValidationError():
+            faults = {
+                # Past "body" and the parameter's name, or past "query".
+                ".".join(map(str, one["loc"][2:] or one["loc"][:2][-1:])): f"{one['msg']}."
+                for one in error.errors[:MOST_FAULTS]
+            }
+            return invalid(faults)
+        case AuthenticationError():
+            response = problem(401, NO_TOKEN)
+            response["WWW-Authenticate"] = "Bearer"
+            return response
+        case HttpError() if error.status_code == 400:  # from ninja, which hides the cause
+            return problem(400, f"The body is not valid JSON: {error.__cause__}.")
+        case HttpError():
+            return problem(error.status_code, str(error))
+        case PermissionDenied():
+            return problem(403, str(error))
+        case Http404():
+            return problem(404, NOT_FOUND)
+    return problem(422, str(error))
+
+
+def delete_or_refuse(delete: Callable[[], object]) -> None:
+    if blockers := try_to_delete(delete):
+        raise Conflict(f"It can't be deleted while these need it: {'; '.join(blockers)}.")
+
+
+def require_confirmation(confirmed: bool, loses: str) -> None:
+    if not confirmed:
+        raise Conflict(f"{loses} To delete it all the same, add ?confirm=true.")

@@ -1,0 +1,88 @@
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from django.db.models import F
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import BaseModel
+
+from evalsite.api import shapes
+from evalsite.api.bodies import body_of, given, submit
+from evalsite.api.paging import Page, Window, page, paged
+from evalsite.api.problems import delete_or_refuse
+from evalsite.corpus import model as corpus
+from evalsite.projects.access import MemberRequest
+from evalsite.projects.deleting import delete_jobs
+from evalsite.projects.forms import DatasetForm
+from evalsite.projects.models import Split
+from evalsite.projects.views import datasets as pages
+
+router = Router(tags=["Datasets"])
+NewDataset: Any = body_of("NewDataset", DatasetForm)
+ALL = "/projects/{int:project_id}/datasets"
+ONE = ALL + "/{int:dataset_id}"
+SPLIT = "/projects/{int:project_id}/splits/{int:split_id}"
+
+
+class Example(BaseModel):
+    position: int
+    id: str
+    dialogue_id: str
+    history: list[dict[str, Any]]
+    acts: list[Any]
+    knowledge: list[Any]
+    references: list[str]
+
+
+def find_split(request: MemberRequest, split_id: int) -> Split:
+    return get_object_or_404(request.project.splits(), pk=split_id)
+
+
+def examples_in(split: Split, window: Window) -> Iterator[tuple[int, corpus.Example]]:
+    start, stop = min(window.offset, split.examples), min(window.stop, split.examples)
+    holders = split.stored.filter(end__gt=start, end__lt=stop + F("examples"))
+    for stored in holders.defer("search_text"):
+        yield from (pair for pair in stored.numbered_examples() if start <= pair[0] < stop)
+
+
+@router.get(ALL, response=list[shapes.Dataset])
+@paged
+def list_datasets(request: MemberRequest, project_id: int) -> Any:
+    return request.project.datasets.select_related("job").prefetch_related("splits")
+
+
+@router.post(ALL, response={201: shapes.Dataset})
+def add_dataset(request: MemberRequest, project_id: int, body: NewDataset) -> Any:
+    """It is ready once its job is done. The job may first ask which column is which."""
+    return submit(request, DatasetForm, given(body))[0]
+
+
+@router.get(ONE, response=shapes.Dataset)
+def get_dataset(request: MemberRequest, project_id: int, dataset_id: int) -> Any:
+    return get_object_or_404(request.project.datasets, pk=dataset_id)
+
+
+@router.delete(ONE, response={204: None})
+def remove_dataset(request: MemberRequest, project_id: int, dataset_id: int) -> None:
+    """Refused while it has runs or studies."""
+    dataset = get_object_or_404(request.project.datasets, pk=dataset_id)
+    delete_or_refuse(lambda: delete_jobs(request.project.jobs.filter(dataset=dataset)))
+
+
+@router.get(ONE + "/export", openapi_extra=shapes.download("application/jsonl"))
+def export_dataset(request: MemberRequest, project_id: int, dataset_id: int) -> Any:
+    """Every dialogue, in the native format."""
+    return pages.export(request, project_id, dataset_id=dataset_id)
+
+
+@router.get(SPLIT + "/examples", response=Page[Example])
+def list_examples(
+    request: MemberRequest, project_id: int, split_id: int, window: Query[Window]
+) -> Any:
+    split, names = find_split(request, split_id), list(Example.model_fields)[1:]
+    items = [
+        msgspec.to_builtins({"position": position} | {name: getattr(one, name) for name in names})
+        for position, one in examples_in(split, window)
+    ]
+    return page(request, window, items, split.examples)

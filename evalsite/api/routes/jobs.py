@@ -1,0 +1,88 @@
+from datetime import datetime
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+
+from evalsite.api import shapes
+from evalsite.api.bodies import Body, checked
+from evalsite.api.paging import paged
+from evalsite.api.problems import Conflict
+from evalsite.errors import InputError
+from evalsite.jobs import lifecycle
+from evalsite.jobs.models import Job, State
+from evalsite.projects.access import MemberRequest
+from evalsite.projects.forms import ColumnsForm
+
+router = Router(tags=["Jobs"])
+ALL = "/projects/{int:project_id}/jobs"
+ONE = ALL + "/{int:job_id}"
+
+
+class LogLine(Schema):
+    at: datetime
+    text: str
+
+
+class JobInFull(shapes.Job):
+    waiting_for: str = Field(description="Why a queued job has not started.")
+    log: list[LogLine]
+
+    @staticmethod
+    def resolve_waiting_for(job: Job) -> str:
+        if earlier := job.held_by:
+            return f"Waiting for {earlier.title}, which is {earlier.state}."
+        return job.queue_report() if job.state == State.QUEUED else ""
+
+
+class Columns(Body):
+    columns: dict[str, str] = Field(
+        description="For each of the question's fields, a name in its header. A field that is "
+        "left out keeps the column that was found; an empty name means none."
+    )
+
+
+def find(request: MemberRequest, job_id: int) -> Job:
+    return get_object_or_404(request.project.jobs, pk=job_id)
+
+
+@router.get(ALL, response=list[shapes.Job])
+@paged
+def list_jobs(request: MemberRequest, project_id: int, state: State | None = None) -> Any:
+    return request.project.jobs.filter(state=state) if state else request.project.jobs.all()
+
+
+@router.get(ONE, response=JobInFull)
+def get_job(request: MemberRequest, project_id: int, job_id: int) -> Any:
+    return find(request, job_id)
+
+
+@router.post(ONE + "/cancel", response=JobInFull)
+def cancel_job(request: MemberRequest, project_id: int, job_id: int) -> Any:
+    """A job that has ended stays as it is."""
+    lifecycle.cancel(find(request, job_id))
+    return find(request, job_id)
+
+
+@router.post(ONE + "/retry", response=JobInFull)
+def retry_job(request: MemberRequest, project_id: int, job_id: int) -> Any:
+    job = find(request, job_id)
+    if not job.can_retry:
+        raise Conflict(f"The job is {job.state}, and can't be retried.")
+    lifecycle.retry(job)
+    return find(request, job_id)
+
+
+@router.post(ONE + "/columns", response=JobInFull)
+def answer_question(request: MemberRequest, project_id: int, job_id: int, body: Columns) -> Any:
+    """Say which column is which, and the job goes on."""
+    job = find(request, job_id)
+    question = job.result.get("question")
+    if not question:
+        raise Conflict("The job has no question.")
+    if unknown := body.columns.keys() - set(question["fields"]):
+        fields = ", ".join(question["fields"])
+        raise InputError(f"There is no field '{min(unknown)}'. Choose from: {fields}.")
+    form = checked(ColumnsForm(question, question["found"] | body.columns))
+    lifecycle.retry(job, columns=form.cleaned_data)
+    return find(request, job_id)

@@ -1,0 +1,72 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Router, Schema
+
+from evalsite.api import shapes
+from evalsite.api.auth import OWNERS
+from evalsite.api.bodies import body_of, checked, filled, given
+from evalsite.api.paging import paged
+from evalsite.api.problems import delete_or_refuse, require_confirmation
+from evalsite.projects import models
+from evalsite.projects.access import MemberRequest
+from evalsite.projects.deleting import PROJECT_LOSES, delete_project
+from evalsite.projects.forms import ProjectForm
+
+router = Router(tags=["Projects"])
+NewProject: Any = body_of("NewProject", ProjectForm)
+ProjectChange: Any = body_of("ProjectChange", ProjectForm, patch=True)
+
+
+class Caller(Schema):
+    username: str = shapes.from_("user.username")
+    token: str = shapes.from_("name", "The token's name.")
+    read_only: bool
+    expires_at: datetime | None
+
+
+class Project(Schema):
+    id: int = shapes.from_("project_id")
+    name: str = shapes.from_("project.name")
+    description: str = shapes.from_("project.description")
+    role: str = Field(description="Yours: viewer, editor or owner.")
+    created_at: datetime = shapes.from_("project.created_at")
+
+    @staticmethod
+    def resolve_role(membership: models.Membership) -> str:
+        return membership.get_role_display().lower()
+
+
+@router.get("/me", response=Caller)
+def check_token(request: Any) -> Any:
+    return request.auth
+
+
+@router.get("/projects", response=list[Project])
+@paged
+def list_projects(request: MemberRequest) -> Any:
+    return request.user.memberships.select_related("project")
+
+
+@router.post("/projects", response={201: Project})
+def add_project(request: MemberRequest, body: NewProject) -> Any:
+    return checked(ProjectForm(given(body))).found(request.user).memberships.get()
+
+
+@router.get("/projects/{int:project_id}", response=Project)
+def get_project(request: MemberRequest, project_id: int) -> Any:
+    return request.membership
+
+
+@router.patch("/projects/{int:project_id}", response=Project, auth=OWNERS)
+def change_project(request: MemberRequest, project_id: int, body: ProjectChange) -> Any:
+    """For owners."""
+    checked(filled(lambda data: ProjectForm(data, instance=request.project), given(body))).save()
+    return request.membership
+
+
+@router.delete("/projects/{int:project_id}", response={204: None}, auth=OWNERS)
+def remove_project(request: MemberRequest, project_id: int, confirm: bool = False) -> None:
+    """For owners. Without `confirm` it only says what would go."""
+    require_confirmation(confirm, PROJECT_LOSES)
+    delete_or_refuse(lambda: delete_project(request.project))

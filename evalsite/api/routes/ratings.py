@@ -1,0 +1,133 @@
+from typing import Annotated, Any, Literal
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Query, Router, Schema
+from pydantic import BaseModel
+
+from annotation import exporting, models
+from annotation.forms.annotators import NamesForm
+from annotation.views import studies as pages
+from annotation.views.annotators import CHANGES
+from evalsite.api import shapes
+from evalsite.api.bodies import Body, submit
+from evalsite.api.paging import Page, Window, page, paged
+from evalsite.api.routes.studies import ONE as STUDY
+from evalsite.projects.access import MemberRequest, admit
+from evalsite.projects.models import Role
+from evalsite.projects.pages import download
+from evalsite.report.columns import AUTOMATIC
+
+router = Router(tags=["Annotators and ratings"])
+Context = dict[str, MemberRequest]
+# On one line, since the form takes one name a line.
+Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x85\u2028\u2029]+$")]
+
+
+class Annotator(Schema):
+    id: int
+    pseudonym: str
+    name: str | None = Field(description="For editors.")
+    link: str | None = Field(description="For editors, unless it is revoked.")
+    from_crowd: bool
+    excluded: bool
+    examples: int = shapes.from_("done", "Those that they have finished.")
+
+    @staticmethod
+    def resolve_name(annotator: models.Annotator, context: Context) -> str | None:
+        return annotator.name if context["request"].membership.can_edit else None
+
+    @staticmethod
+    def resolve_link(annotator: models.Annotator, context: Context) -> str | None:
+        request = context["request"]
+        if annotator.token and request.membership.can_edit:
+            return request.build_absolute_uri(annotator.get_absolute_url())
+        return None
+
+
+class NewAnnotators(Body):
+    names: list[Name] = Field([], description="With none, one unnamed link is made.")
+
+
+class AnnotatorChange(Body):
+    change: Literal[tuple(CHANGES)]  # type: ignore[valid-type]
+
+
+class Rating(BaseModel):
+    id: str = Field(description="The example's.")
+    dialogue_id: str
+    system: str
+    annotator: str
+    response_id: str = Field(description="Shared where systems gave the same response.")
+    values: dict[str, float] = Field(description="By criterion.")
+    seconds: float | None
+    status: str
+    comment: str
+
+
+class Selection(Schema):
+    names: bool = Field(False, description="For editors: real names in place of pseudonyms.")
+    everything: bool = Field(False, description="Also spare and excluded ratings, and checks.")
+
+    def choices(self, request: MemberRequest) -> dict[str, bool]:
+        if self.names:
+            admit(request, request.project.pk, Role.EDITOR)
+        return {"real_names": self.names, "everything": self.everything}
+
+
+def as_rating(header: list[str], row: list[Any]) -> dict[str, Any]:
+    cells = dict(zip(header, row, strict=True))
+    about = {name: cells.pop(name) for name in Rating.model_fields if name != "values"}
+    return about | {"values": {key: value for key, value in cells.items() if value is not None}}
+
+
+@router.get(STUDY + "/annotators", response=list[Annotator])
+@paged
+def list_annotators(request: MemberRequest, project_id: int, study_id: int) -> Any:
+    return pages.study_of(request, study_id).annotators.exclude(name=AUTOMATIC)
+
+
+@router.post(STUDY + "/annotators", response={201: list[Annotator]})
+def add_annotators(
+    request: MemberRequest, project_id: int, study_id: int, body: NewAnnotators
+) -> Any:
+    study = pages.study_of(request, study_id)
+    return submit(request, NamesForm, {"names": "\n".join(body.names)}, study=study)
+
+
+@router.post(STUDY + "/annotators/{int:annotator_id}", response=Annotator)
+def change_annotator(
+    request: MemberRequest, project_id: int, study_id: int, annotator_id: int, body: AnnotatorChange
+) -> Any:
+    """Exclude or include their ratings, or revoke or renew their link."""
+    annotator = get_object_or_404(pages.study_of(request, study_id).annotators, pk=annotator_id)
+    act, _ = CHANGES[body.change]
+    act(annotator)
+    annotator.refresh_from_db()
+    return annotator
+
+
+@router.get(STUDY + "/ratings", response=Page[Rating])
+def list_ratings(
+    request: MemberRequest,
+    project_id: int,
+    study_id: int,
+    window: Query[Window],
+    selection: Query[Selection],
+) -> Any:
+    """By example. For all of a large or an open study, `ratings.csv` is quicker and can't shift."""
+    study = pages.study_of(request, study_id)
+    header, items, count = exporting.header(study), [], 0
+    for count, row in enumerate(exporting.rows(study, **selection.choices(request)), 1):
+        if window.offset < count <= window.stop:
+            items.append(as_rating(header, row))
+    return page(request, window, items, count)
+
+
+@router.get(STUDY + "/ratings.csv", openapi_extra=shapes.download("text/csv"))
+def export_ratings(
+    request: MemberRequest, project_id: int, study_id: int, selection: Query[Selection]
+) -> Any:
+    """The table that `evalsite ratings` reads."""
+    study = pages.study_of(request, study_id)
+    pieces = exporting.as_csv(study, **selection.choices(request))
+    return download(pieces, f"{study.name} ratings", "csv", "text/csv; charset=utf-8")

@@ -1,0 +1,122 @@
+"""What the API answers with. Only the fields that are named here ever leave the site."""
+
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Field, Schema
+
+from evalsite.jobs.models import Job as StoredJob
+from evalsite.jobs.models import State
+from evalsite.runs import models as stored
+
+
+def from_(path: str, description: str | None = None) -> Any:
+    return Field(validation_alias=path, description=description)
+
+
+def download(*content_types: str) -> dict[str, Any]:
+    content = {kind: {"schema": {"type": "string"}} for kind in content_types}
+    return {"responses": {200: {"description": "The file.", "content": content}}}
+
+
+class Linked(Schema):
+    id: int
+    page: str = Field(description="Its address for a browser.")
+
+    @staticmethod
+    def resolve_page(row: Any, context: dict[str, HttpRequest]) -> str:
+        return context["request"].build_absolute_uri(row.get_absolute_url())
+
+
+class Question(Schema):
+    file: str
+    header: list[str]
+    preview: list[list[Any]]
+    fields: list[str] = Field(description="Answer with a column for each that the file has.")
+    required: list[str]
+    found: dict[str, str] = Field(description="The columns that were recognised.")
+
+
+class Job(Linked):
+    title: str
+    kind: str
+    state: State
+    progress: float = Field(description="From 0 to 1.")
+    step: str
+    seconds_left: float | None
+    device: str
+    error: str
+    can_retry: bool
+    after_id: int | None = Field(description="The job that must be done before this one starts.")
+    question: Question | None = Field(description="Which column is which, if it could not tell.")
+    created_at: datetime
+
+    @staticmethod
+    def resolve_question(job: StoredJob) -> dict[str, Any] | None:
+        return job.result.get("question")
+
+
+class Split(Schema):
+    id: int
+    name: str
+    dialogues: int
+    examples: int
+
+
+class Dataset(Linked):
+    name: str
+    description: str
+    ready: bool
+    content_hash: str
+    splits: list[Split] = Field(description="Empty until it is ready.")
+    job: Job
+    created_at: datetime
+
+    @staticmethod
+    def resolve_splits(dataset: Any) -> Any:
+        return dataset.splits if dataset.ready else []
+
+
+class Checkpoint(Schema):
+    id: int
+    hub_name: str
+    commit: str
+    description: dict[str, Any] = Field(description="Empty until its job is done.")
+    job: Job
+
+
+class Training(Schema):
+    dataset_id: int
+    recipe: dict[str, Any]
+    curve: list[dict[str, Any]]
+
+
+class Run(Linked):
+    variant_id: int
+    name: str = from_("variant.name", "The variant's, as on the leaderboard.")
+    split_id: int
+    size: int = Field(description="It covers so many of the split's first examples.")
+    state: State = Field(description="That of `job`: done once the run is scored too.")
+    job: Job = Field(description="The first of its jobs that is not done, or else its own.")
+
+    @staticmethod
+    def resolve_job(run: stored.Run) -> StoredJob:
+        return run.current_job
+
+    @staticmethod
+    def resolve_state(run: stored.Run) -> str:
+        return run.current_job.state
+
+
+class Variant(Linked):
+    name: str
+    kind: str
+    generator: str = Field(description="Empty where the checkpoint decides.")
+    checkpoint: Checkpoint | None
+    endpoint_id: int | None
+    served_model: str
+    settings: dict[str, Any] = from_("stored_settings")
+    factors: dict[str, Any]
+    runs: list[Run]
+    created_at: datetime

@@ -1,0 +1,66 @@
+"""What `generate` and `submit` share: the options for decoding and for the prompt."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+from msgspec.structs import asdict
+
+from evalsite.errors import InputError
+from generators.settings import PLACEHOLDERS, Decoding, Prompt
+
+_USUAL = Decoding()
+NAMES = (*Decoding.__struct_fields__, *Prompt.__struct_fields__, "seed")
+OPTIONS = [
+    click.option(
+        "--strategy",
+        type=click.Choice(["greedy", "beam", "sample"]),
+        help="Greedy, unless --beams, --temperature or --top-p asks for another.",
+    ),
+    click.option("--beams", type=int, help=f"For beam and slot search.  [default: {_USUAL.beams}]"),
+    click.option(
+        "--temperature", type=float, help=f"For sampling.  [default: {_USUAL.temperature}]"
+    ),
+    click.option("--top-p", type=float, help=f"For sampling.  [default: {_USUAL.top_p}]"),
+    click.option("--seed", default=0, help="For sampling."),
+    click.option("--max-new-tokens", default=_USUAL.max_new_tokens),
+    click.option("--slot-search", is_flag=True, help="Prefer responses with every slot value."),
+    click.option("--instruction", help="Text that opens the prompt."),
+    click.option("--history-turns", type=int, help="Turns in the prompt.  [default: all that fit]"),
+    click.option("--acts/--no-acts", default=None, help="Put the acts to express in the prompt."),
+    click.option(
+        "--knowledge/--no-knowledge", default=None, help="Put the knowledge in the prompt."
+    ),
+    click.option("--chat-template/--no-chat-template", default=None, help="If the model has one."),
+    click.option("--layout", help=f"Your own prompt, with {' '.join(PLACEHOLDERS)}."),
+]
+
+
+def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(OPTIONS):
+        command = option(command)
+    return command
+
+
+def _given(settings: type[Decoding | Prompt], options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in settings.__struct_fields__ if options[name] is not None}
+
+
+def decoding_from(options: dict[str, Any]) -> Decoding:
+    """No option is ignored in silence: it chooses its strategy, or is refused."""
+    given = _given(Decoding, options)
+    asked = {given["strategy"]} if "strategy" in given else set()
+    if "temperature" in given or "top_p" in given:
+        asked.add("sample")
+    if "beams" in given and not given["slot_search"]:
+        asked.add("beam")
+    if len(asked) > 1:
+        raise InputError(
+            f"The options ask for {' and '.join(sorted(asked))} at once. --beams is for beam "
+            "search, and --temperature and --top-p are for sampling."
+        )
+    return Decoding(**{**given, "strategy": asked.pop() if asked else "greedy"})
+
+
+def prompt_from(options: dict[str, Any], usual: Prompt) -> Prompt:
+    return Prompt(**asdict(usual) | _given(Prompt, options))

@@ -1,0 +1,84 @@
+"""The steps of `evalsite submit`, on one project of a site."""
+
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalsite.cli.client import Client
+from evalsite.errors import InputError
+
+Row = dict[str, Any]
+LONGEST_PAUSE = 5
+
+
+def choose(kind: str, rows: Iterable[Row], wanted: str | None) -> Row:
+    """By name or by id. With none given there must be one alone: a guess could be wrong."""
+    rows = list(rows)
+    named = [row for row in rows if wanted in (None, row["name"])]
+    found = named or [row for row in rows if wanted == str(row["id"])]
+    if len(found) == 1:
+        return found[0]
+    if not rows:
+        raise InputError(f"There is no {kind} to send it to. Add one on the site first.")
+    listed = ", ".join(f"{row['name']} (id {row['id']})" for row in (found or rows)[:50])
+    trouble = f"There are {len(found)} to choose from" if found else f"There is no '{wanted}'"
+    raise InputError(f"{trouble}. Give --{kind} one of: {listed}.")
+
+
+class Submission:
+    def __init__(
+        self, client: Client, project: str | None, dataset: str | None, split: str
+    ) -> None:
+        self.client = client
+        chosen = choose("project", client.every("/projects"), project)
+        self.project = f"/projects/{chosen['id']}"
+        ready = (one for one in client.every(f"{self.project}/datasets") if one["ready"])
+        self.split = choose("split", choose("dataset", ready, dataset)["splits"], split)["id"]
+        self.board = f"{self.project}/splits/{self.split}/leaderboard"
+
+    def runs_named(self, name: str) -> list[Row]:
+        runs = self.client.every(f"{self.project}/runs", split=self.split)
+        return [run for run in runs if run["name"] == name]
+
+    def send_checkpoint(self, files: Sequence[Path], fields: Mapping[str, Any]) -> Row:
+        return self._send("variants/checkpoint", files, fields)["runs"][0]
+
+    def send_outputs(self, file: Path, name: str | None) -> Row:
+        return self._send("runs/outputs", [file], {"name": name})[0]
+
+    def _send(self, path: str, files: Sequence[Path], fields: Mapping[str, Any]) -> Any:
+        total, hidden = sum(file.stat().st_size for file in files), not sys.stderr.isatty()
+        self.client.say(f"Sending {total:,} bytes to {self.client.address}.")
+        with click.progressbar(length=total, file=sys.stderr, hidden=hidden) as bar:  # type: ignore[var-annotated]
+            ids = [self.client.upload(self.project, file, bar.update) for file in files]
+        body = {"files": ids, "split": self.split, **fields}
+        return self.client.call("POST", f"{self.project}/{path}", json=body, repeatable=False)
+
+    def wait(self, run: Row, deadline: float) -> Row:
+        """Until it is scored, or has stopped."""
+        said, pause = "", 0.1
+        while True:
+            run = self.client.call("GET", f"{self.project}/runs/{run['id']}")
+            if run["state"] not in ("queued", "running"):
+                return run
+            job = self.client.call("GET", f"{self.project}/jobs/{run['job']['id']}")
+            # In tenths, so that a log doesn't fill up.
+            line = f"{job['title']}: " + (
+                job["waiting_for"] or f"{int(job['progress'] * 10) * 10}%"
+            )
+            if line != said and pause > 0.5:
+                self.client.say(said := line)
+            if time.monotonic() > deadline:
+                raise InputError(f"Gave up waiting. The run goes on, at {run['page']}")
+            time.sleep(pause := min(pause * 1.3, LONGEST_PAUSE))
+
+    def answer(self, run: Row, columns: Mapping[str, str]) -> None:
+        address = f"{self.project}/jobs/{run['job']['id']}/columns"
+        self.client.call("POST", address, json={"columns": columns}, repeatable=False)
+
+    def withdraw(self, run: Row) -> None:
+        self.client.send("DELETE", f"{self.project}/runs/{run['id']}")

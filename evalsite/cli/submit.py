@@ -1,0 +1,163 @@
+"""`evalsite submit`"""
+
+import math
+import os
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+from msgspec.structs import asdict
+
+from evalsite.cli import decoding
+from evalsite.cli.boards import choose_format
+from evalsite.cli.gating import end_with_verdict, gate_option, require_baseline
+from evalsite.cli.reading import PATH, output_columns_option
+from evalsite.corpus.model import DEFAULT_SPLIT
+from evalsite.errors import InputError
+from evalsite.report.formats import EXPORTS
+from evalsite.report.tables import visible
+
+if TYPE_CHECKING:
+    from evalsite.cli.submission import Row, Submission
+
+TOKEN_VARIABLE = "EVALSITE_TOKEN"  # not an option, which other users of the machine could see
+ARCHIVES = {".zip", ".tar", ".tgz", ".tbz2", ".txz"}
+
+
+@click.command("submit", context_settings={"show_default": True})
+@click.argument("path", type=PATH)
+@click.option("--site", envvar="EVALSITE_URL", show_envvar=True, required=True, metavar="URL")
+@click.option("--project", envvar="EVALSITE_PROJECT", show_envvar=True, help="A name or an id.")
+@click.option("--dataset", envvar="EVALSITE_DATASET", show_envvar=True, help="A name or an id.")
+@click.option("--split", default=DEFAULT_SPLIT)
+@click.option("--name", help="On the leaderboard.  [default: that of PATH]")
+@click.option(
+    "--kind",
+    type=click.Choice(["checkpoint", "outputs"]),
+    help="By default a folder, zip or tar is a checkpoint, and any other file is outputs.",
+)
+@click.option("--wait/--no-wait", default=True, help="Without waiting, print the run's address.")
+@click.option("--timeout", type=click.FloatRange(0), metavar="MINUTES", help="The most to wait.")
+@click.option(
+    "--format",
+    type=click.Choice(list(EXPORTS), case_sensitive=False),
+    help="By default table, or the format that --out's extension names.",
+)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--baseline", default="", help="A system on the leaderboard to compare with.")
+@gate_option
+@click.option("--metrics", default="", help="Those that --fail-if-worse tests, between commas.")
+@output_columns_option
+@click.option("--limit", type=click.IntRange(min=1), help="Only the split's first examples.")
+@decoding.settings_options
+def command(path: Path, out: Path | None, baseline: str, **options: Any) -> None:
+    """Send a checkpoint or a file of outputs to a site, wait, and print the leaderboard.
+
+    The token comes from $EVALSITE_TOKEN. --project and --dataset can be left out where there is
+    only one. If it is interrupted while sending, the same command goes on where it stopped.
+    """
+    from evalsite.cli.client import Client
+    from evalsite.cli.submission import Submission
+    from generators.registry import BASELINES
+
+    require_baseline(options["fail_if_worse"], baseline)
+    if not options["wait"]:
+        _refuse("needs the result, so not --no-wait", "out", "format", "baseline", "output_columns")
+    if not options["fail_if_worse"]:
+        _refuse("is for --fail-if-worse; the site chooses what is scored", "metrics")
+    format = choose_format(options["format"], out, [path])
+    packed = path.is_dir() or bool(ARCHIVES & {suffix.lower() for suffix in path.suffixes[-2:]})
+    is_checkpoint = options["kind"] == "checkpoint" if options["kind"] else packed
+    if is_checkpoint:
+        _refuse("is for outputs, and this is a checkpoint", "output_columns")
+        files, fields = _checkpoint(path, options)
+    else:
+        _refuse("is for a checkpoint, and this is outputs", "limit", *decoding.NAMES)
+    if not (token := os.environ.get(TOKEN_VARIABLE, "").strip()):
+        raise InputError(f"Set {TOKEN_VARIABLE}. Make a token under API tokens in the site's menu.")
+
+    with closing(Client(options["site"], token, _say)) as client:
+        site = Submission(client, options["project"], options["dataset"], options["split"])
+        # A split's first run brings the cheap baselines with it.
+        if baseline and baseline not in BASELINES and not site.runs_named(baseline):
+            raise InputError(f"The split has no run named '{baseline}' to compare with.")
+        if is_checkpoint:
+            run = site.send_checkpoint(files, fields)
+        else:
+            run = site.send_outputs(path, options["name"])
+        _say(f"It is named {run['name']}: {run['page']}")
+        if not options["wait"]:
+            click.echo(run["page"])
+            return
+        minutes = math.inf if options["timeout"] is None else options["timeout"]
+        deadline = time.monotonic() + 60 * minutes
+        _finish(site, run, deadline, options["output_columns"], is_checkpoint)
+        others = [site.wait(one, deadline) for one in site.runs_named(baseline) if baseline]
+        view = {"size": run["size"]}
+        if any(one["state"] == "done" and one["size"] >= run["size"] for one in others):
+            view["baseline"] = baseline
+        content = client.send("GET", f"{site.board}/export", params=view | {"format": format})
+        if out:
+            out.write_bytes(content)
+        else:
+            click.echo(content, nl=False)
+        if options["fail_if_worse"]:
+            board = client.call("GET", site.board, params=view)
+            keys = {key.lower(): key for key in [*board["columns"], *board["left_out"]]}
+            typed = filter(None, map(str.strip, options["metrics"].split(",")))
+            required = [keys.get(name.lower(), name) for name in typed]
+            end_with_verdict(board, baseline, sorted({run["name"]} - {baseline}), required)
+
+
+def _say(line: str) -> None:
+    click.echo(visible(line), err=True)
+
+
+def _refuse(reason: str, *names: str) -> None:
+    """No option is ignored in silence."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        typed = context.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
+        if typed and option.name in names:
+            raise click.UsageError(f"{option.opts[0]} {reason}.")
+
+
+def _checkpoint(path: Path, options: dict[str, Any]) -> tuple[list[Path], dict[str, Any]]:
+    """Of a folder, only what the model needs: an optimiser's state is larger than the weights."""
+    from generators import checkpoints
+
+    files, folder, name = [path], None, options["name"]
+    if path.is_dir():
+        folder = checkpoints.find_model(path)
+        checkpoints.describe(folder)  # what the site would refuse is refused before it is sent
+        files = [folder / inside for inside in checkpoints.needed_in(folder)]
+        name = name or path.resolve().name[:100]
+    prompt = decoding.prompt_from(options, checkpoints.usual_prompt(folder))
+    fields = {"name": name, "limit": options["limit"], "seed": options["seed"]}
+    return files, fields | asdict(decoding.decoding_from(options)) | asdict(prompt)
+
+
+def _finish(
+    site: "Submission", run: "Row", deadline: float, columns: dict[str, str], is_checkpoint: bool
+) -> None:
+    run = site.wait(run, deadline)
+    if run["job"]["question"] and columns:
+        site.answer(run, columns)
+        run = site.wait(run, deadline)
+    job = run["job"]
+    if run["state"] == "done":
+        return
+    reason = f"{job['title']}: {job['error'] or job['state']}"
+    if question := job["question"]:
+        reason = (
+            f"The site can't tell which column of {question['file']} is which. It has: "
+            f"{', '.join(question['header'])}. Say so with --output-column response=NAME."
+        )
+    # So that the mended file can have the same name.
+    if not is_checkpoint and (question or not job["can_retry"]):
+        site.withdraw(run)
+        raise InputError(visible(reason))
+    raise InputError(f"{visible(reason)}\nSee {run['page']}")

@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from evalsite.cli import main
+
+REFERENCES = [f"The show on screen {n} starts at {n % 12} tonight." for n in range(30)]
+GOOD = [f"The show on screen {n} is starting{' soon' * (n % 3)}." for n in range(30)]
+POOR = [f"I do not know about {n}{' tonight' * (n % 2)}." for n in range(30)]
+
+
+def write(size=30, **systems):
+    for name, lines in systems.items():
+        Path(f"{name}.txt").write_text("\n".join(lines[:size]) + "\n")
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(references=REFERENCES, good=GOOD, poor=POOR, same=GOOD, nearly=[POOR[0], *GOOD[1:]])
+
+
+def gate(arguments):
+    command = f"score references.txt {arguments} --fail-if-worse".split()
+    return CliRunner().invoke(main, command, catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("poor.txt good.txt --baseline good", 3, "Worse: poor than good on BLEU"),
+        ("poor.txt --baseline good.txt", 3, "Worse: poor than good on BLEU"),
+        ("same.txt poor.txt ./good.txt --baseline good.txt", 3, "same is not significantly"),
+        ("good.txt --baseline poor.txt", 0, "good is not significantly worse than poor on BLEU"),
+        ("same.txt --baseline good.txt", 0, "not significantly worse"),
+        ("nearly.txt --baseline good.txt", 0, "not significantly worse"),
+        ("good.txt --baseline good", 4, "no system but good"),
+        ("good.txt --baseline poor.txt --metrics bleu,slot_error", 4, "Not tested"),
+        ("poor.txt --baseline good.txt --metrics slot_error,bleu", 3, "Not tested"),
+        ("poor.txt --baseline good.txt --test bootstrap --samples 100 --level 0.005", 4, "so few"),
+        ("poor.txt --baseline god", 1, "none of: poor"),
+        ("poor.txt good.txt", 2, "needs --baseline"),
+    ],
+)
+def test_the_exit_status_is_the_verdict(arguments, status, words):
+    result = gate(arguments)
+    assert result.exit_code == status and words in result.stderr, result.output
+
+
+def test_too_few_dialogues_to_show_anything_do_not_pass():
+    write(4, references=REFERENCES, good=GOOD, poor=POOR)
+    result = gate("poor.txt --baseline good.txt --format json")
+    assert result.exit_code == 4 and "Nothing could be tested" in result.stderr
+    assert len(json.loads(result.stdout)["systems"]) == 2
+
+
+def test_a_higher_perplexity_is_worse():
+    for name, loss in [("sure", 10), ("unsure", 20)]:
+        likelihoods = ({"loss": loss + n % 3, "tokens": 9, "vocabulary": "v"} for n in range(30))
+        rows = ({"response": r, "likelihood": p} for r, p in zip(GOOD, likelihoods, strict=True))
+        Path(f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    worse = gate("unsure.jsonl --baseline sure.jsonl")
+    assert worse.exit_code == 3 and "on Perplexity" in worse.stderr
+    assert gate("sure.jsonl --baseline unsure.jsonl").exit_code == 0
+    lacking = gate("good.txt --baseline sure.jsonl")
+    assert lacking.exit_code == 0 and "Not tested: good on Perplexity" in lacking.stderr
