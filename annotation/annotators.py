@@ -62,7 +62,8 @@ def join_crowd(study: Study, worker: str) -> Annotator:
 def open_to_crowd(study: Study, quota: int, completion_code: str = "") -> None:
     with pool.lock(study):
         code = completion_code or study.options.completion_code or secrets.token_hex(4).upper()
-        study.stored_options = stored(replace(study.options, quota=quota, completion_code=code))
+        options = replace(study.options, crowd_quota=quota, completion_code=code)
+        study.stored_options = stored(options)
         study.crowd_token = study.crowd_token or new_token()
         study.save()
 

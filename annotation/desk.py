@@ -10,7 +10,7 @@ import msgspec
 from annotation import exercises, looks, pool
 from annotation.models import Item, Study, Task
 from annotation.pool import query
-from annotation.sheets import Given, Paper, applicable, check_values, shuffled, to_rate
+from annotation.sheets import Given, Paper, Sheet, applicable, check_values, shuffled, to_rate
 from annotation.values import (
     CHECK,
     Content,
@@ -51,6 +51,7 @@ class Held(msgspec.Struct):
     id: int
     number: int
     state: str
+    active_at: float
     item: int
     free: int
     paper: Paper
@@ -90,6 +91,7 @@ class Desk:
         self.design: Design = study_value(row[9], Design)
         self.options: Options = study_value(row[10], Options)
         self.course: Course = study_value(row[11], Course)
+        self.quota = self.options.crowd_quota if self.from_crowd else self.options.quota
 
     @property
     def counters(self) -> tuple[int, int, int]:
@@ -109,32 +111,39 @@ class Desk:
         task = self.task(number)
         paper = task.paper
         sheets, revealed = paper.sheets, paper.is_revealed
-        for index, values, comment in answers:
-            if index >= len(sheets):
+        for answer in answers:
+            if answer.sheet >= len(sheets):
                 raise InputError("There is no such response.")
-            sheet = sheets[index]
-            check_values(sheet.criteria, values)
-            old = paper.given.get(sheet.response) or Given({}, after_close=bool(self.closed))
-            new = Given(old.values | values, comment, old.seconds, old.after_close)
+            sheet = sheets[answer.sheet]
+            locked = revealed and not sheet.second_pass
+            given = self.merged(paper, sheet, answer, locked)
             if not paper.is_answered(sheet):
-                new.seconds += min(seconds, MOST_SECONDS) / len(answers)
-            elif new.values != old.values and revealed and not sheet.second_pass:
+                given.seconds += min(seconds, MOST_SECONDS) / len(answers)
+            paper.given[sheet.response] = given
+            self.store(task, sheet.response, given)
+        finishes = paper.is_complete and task.state != State.DONE
+        if finishes:
+            self.move(task, State.DONE)
+            self.done += 1
+        elif task.state == State.HELD or (task.state == State.LAPSED and task.free > 0):
+            self.move(task, State.HELD)
+        if self.closed or self.excluded:
+            return self.end("closed") | {"late": bool(self.closed)}
+        if finishes:
+            return self.after(task)
+        return self.current() if paper.is_complete and not stay else self.show(task)
+
+    def merged(self, paper: Paper, sheet: Sheet, answer: Answer, locked: bool) -> Given:
+        check_values(sheet.criteria, answer.values)
+        old = paper.given.get(sheet.response) or Given({})
+        new = Given(old.values | answer.values, answer.comment, old.seconds, old.after_close)
+        if new.values != old.values:
+            if locked:
                 raise InputError("These answers can't change once the reference has been shown.")
-            if self.closed and not old.after_close and new.values != old.values:
-                if paper.is_answered(sheet):
-                    raise InputError("The study has closed, so earlier answers can't change.")
-                new.after_close = True
-            paper.given[sheet.response] = new
-            self.store(task, sheet.response, new)
-        if task.state == State.DONE:
-            return self.show(task) if stay else self.current()
-        if not paper.is_complete:
-            if task.state == State.HELD or (task.state == State.LAPSED and task.free > 0):
-                self.move(task, State.HELD)
-            return self.show(task)
-        self.move(task, State.DONE)
-        self.done += 1
-        return self.after(task)
+            if self.closed and not old.after_close and paper.is_answered(sheet):
+                raise InputError("The study has closed, so earlier answers can't change.")
+            new.after_close = bool(self.closed)
+        return new
 
     def skip(self, number: int, reason: str) -> Reply:
         task = self.task(number)
@@ -151,14 +160,14 @@ class Desk:
 
     def find(self, number: int) -> Held | None:
         rows = query(
-            "SELECT task.id, state, item_id, free, content, credits, plan"
+            "SELECT task.id, state, active_at, item_id, free, content, credits, plan"
             " FROM annotation_task AS task JOIN annotation_item AS item ON item.id = item_id"
             " WHERE annotator_id = %s AND task.number = %s",
             *(self.annotator, number),
         )
         if not rows:
             return None
-        pk, state, item, free, content, credits, plan = rows[0]
+        pk, state, active_at, item, free, content, credits, plan = rows[0]
         ratings = query(
             "SELECT response, answers, comment, seconds, after_close FROM annotation_rating"
             " WHERE task_id = %s",
@@ -166,7 +175,8 @@ class Desk:
         )
         given = {at: Given(decode_values(values), *rest) for at, values, *rest in ratings}
         parts = decode_content(content), decode_credits(credits), decode_plan(plan)
-        return Held(pk, number, state, item, free, Paper(self.design, *parts, given))
+        paper = Paper(self.design, *parts, given)
+        return Held(pk, number, state, active_at, item, free, paper)
 
     def store(self, task: Held, response: int, given: Given) -> None:
         query(
@@ -185,6 +195,8 @@ class Desk:
 
     def move(self, task: Held, state: str) -> None:
         """To a state that takes a seat. An excluded annotator takes none."""
+        if state == task.state and time.time() - task.active_at < 60:
+            return  # its lease is as good as new
         sql = "UPDATE annotation_task SET state = %s, active_at = %s WHERE id = %s"
         query(sql, str(state), time.time(), task.id)
         if task.state != State.HELD:
@@ -202,7 +214,7 @@ class Desk:
     def next_task(self) -> Reply:
         if self.closed or self.excluded:
             return self.end("closed")
-        if self.options.quota and self.done >= self.options.quota:
+        if self.quota and self.done >= self.quota:
             return self.end("finished")
         # Abandoned items are taken back as late as possible, since their annotators may return.
         # An adaptive study can't wait: its next look needs them.
@@ -242,7 +254,7 @@ class Desk:
 
     def reply(self, number: int, state: str, paper: Paper) -> Reply:
         horizon = self.course.horizon
-        most = min(self.done + 1 + horizon - self.resume_at, self.options.quota or horizon, horizon)
+        most = min(self.done + 1 + horizon - self.resume_at, self.quota or horizon, horizon)
         task = paper.for_browser() | {"number": number, "finished": state == State.DONE}
         return {
             "task": task,

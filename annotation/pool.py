@@ -8,9 +8,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Count, F, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
@@ -20,20 +22,31 @@ LEASE_SECONDS = 30 * 60
 SEATED = (Task.State.HELD, Task.State.DONE)
 
 _sqlite_writer = threading.Lock()
-
-
-def query(sql: str, *values: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        return cursor.fetchall() if cursor.description else []
+_cursor: ContextVar[CursorWrapper] = ContextVar("cursor")
 
 
 @contextmanager
 def writing() -> Iterator[None]:
     """A transaction. SQLite's writers wait by sleeping, so those of one process queue here."""
-    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writer if queues else nullcontext(), transaction.atomic():
-        yield
+    database = transaction.get_connection()
+    queues = database.vendor == "sqlite" and not database.in_atomic_block
+    with (
+        _sqlite_writer if queues else nullcontext(),
+        transaction.atomic(),
+        database.cursor() as own,
+    ):
+        outer = _cursor.set(own)
+        try:
+            yield
+        finally:
+            _cursor.reset(outer)
+
+
+def query(sql: str, *values: Any) -> list[Any]:
+    """Inside `writing`, whose one cursor it uses."""
+    cursor = _cursor.get()
+    cursor.execute(sql, values)
+    return cursor.fetchall() if sql.startswith("SELECT") else []
 
 
 @contextmanager

@@ -1,14 +1,23 @@
 """How far a study has come, and how each annotator is doing."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from django.db.models import Count, Q
 
 from annotation.models import Annotator, Rating, Study, Task
-from annotation.records import AFTER_CLOSE, EMPTY, EXCLUDED, RATED, SPARE, records
+from annotation.records import AFTER_CLOSE, EMPTY, EXCLUDED, RATED, SPARE, Record, records
 from annotation.values import CHECK
 from evalsite.report.columns import AUTOMATIC
+
+TALLIED = {
+    "rated": RATED,
+    "empty": EMPTY,
+    "spare": SPARE,
+    "excluded": EXCLUDED,
+    "late": AFTER_CLOSE,
+}
 
 
 @dataclass
@@ -38,8 +47,8 @@ class Work:
         return 100 * self.distance / self.compared
 
     @property
-    def mean_lean(self) -> float:
-        return 100 * self.lean / self.compared
+    def mean_lean(self) -> int:
+        return round(100 * self.lean / self.compared)
 
 
 def progress(study: Study) -> tuple[int, int]:
@@ -54,8 +63,7 @@ def progress(study: Study) -> tuple[int, int]:
     return sum(counts), overlap * (len(counts) + untouched)
 
 
-def survey(study: Study) -> tuple[list[Work], dict[str, int]]:
-    """Each annotator's work, and the number of ratings of each standing."""
+def survey(study: Study) -> list[Work]:
     work = {annotator.number: Work(annotator) for annotator in study.annotators.all()}
     tasks = study.tasks.values_list("annotator__number").annotate(
         skips=Count("pk", filter=Q(state=Task.State.SKIPPED)),
@@ -65,27 +73,31 @@ def survey(study: Study) -> tuple[list[Work], dict[str, int]]:
     for number, *counts in tasks:
         work[number].skips, work[number].checks, work[number].failed = counts
 
-    standings: Counter[str] = Counter()
     answers: dict[tuple[int, str, str], dict[int, float]] = defaultdict(dict)
-    previous = None
-    for record in records(study):
-        response = record.response_id or str(record.system)
-        judgement = (record.place.item, response, record.annotator)
-        if record.annotator and judgement == previous:
-            continue  # the same judgement, credited to another system
-        previous = judgement
-        standings[record.status] += 1
+    for response, record in _judgements(study):
         if record.annotator:
             work[record.annotator].ratings += 1
             work[record.annotator].seconds += record.seconds or 0
             for key, value in record.values.items() if record.system != CHECK else ():
                 answers[record.place.item, response, key][record.annotator] = value
     _compare(study, work, answers)
-    names = {"rated": RATED, "empty": EMPTY, "spare": SPARE, "excluded": EXCLUDED}
-    people = [one for one in work.values() if one.annotator.name != AUTOMATIC]
-    return people, {
-        name: standings[status] for name, status in (names | {"late": AFTER_CLOSE}).items()
-    }
+    return [one for one in work.values() if one.annotator.name != AUTOMATIC]
+
+
+def tally(study: Study) -> dict[str, int]:
+    counts = Counter(record.status for _, record in _judgements(study))
+    return {name: counts[status] for name, status in TALLIED.items()}
+
+
+def _judgements(study: Study) -> Iterator[tuple[str, Record]]:
+    """Each with its response, and once however many systems it is credited to."""
+    previous = None
+    for record in records(study):
+        response = record.response_id or str(record.system)
+        judgement = (record.place.item, response, record.annotator)
+        if not record.annotator or judgement != previous:
+            yield response, record
+        previous = judgement
 
 
 def _compare(

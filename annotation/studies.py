@@ -69,10 +69,7 @@ def redesign(study: Study, runs: Sequence[Run], design: Design, *, tutorial: boo
 def update_study(study: Study, name: str, instructions: str, options: Options) -> None:
     with pool.lock(study):
         check_name(study.project, name, study)
-        if options.z_scores and study.design.adaptive_on:
-            raise InputError(
-                "An adaptive study can't use z-scores: dropping a system shifts everybody's mean."
-            )
+        check_options(study.design, options)
         if options.z_scores and study.imported_ratings.filter(annotator=None).exists():
             raise InputError("Z-scores need to know who gave each rating.")
         study.name, study.instructions, study.stored_options = name, instructions, stored(options)
@@ -98,6 +95,11 @@ def delete_study(study: Study) -> None:
 def check_name(project: Project, name: str, own: Study | None = None) -> None:
     if project.studies.filter(name=name).exclude(pk=own.pk if own else 0).exists():
         raise InputError(f"There is a study named '{name}' already. Choose another name.")
+
+
+def check_options(design: Design, options: Options) -> None:
+    if options.z_scores and design.adaptive_on:
+        raise InputError("An adaptive study can't use z-scores: each drop would shift them all.")
 
 
 def checked(runs: Sequence[Run], design: Design) -> Design:

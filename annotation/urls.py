@@ -2,11 +2,11 @@ from django.urls import include, path
 
 from annotation.views import annotators, exercises, rating, setup, studies
 
-# The token in the address is the credential.
+# The token in the address is the credential. Logs hide whatever follows /rate/.
 outside = [
     path("rate/<str:token>/", rating.page, name="rate"),
     path("rate/<str:token>/work", rating.work, name="rate-work"),
-    path("crowd/<str:token>/", rating.crowd, name="crowd"),
+    path("rate/crowd/<str:token>/", rating.crowd, name="crowd"),
 ]
 
 of_study = [

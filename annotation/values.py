@@ -35,6 +35,7 @@ class Options(Struct, frozen=True):
     check_every: int = 0  # one attention check in so many examples
     quota: int = 0  # the most examples for one annotator
     z_scores: bool = False
+    crowd_quota: int = 0  # in place of `quota`, for those who came by the crowd link
     completion_code: str = ""
 
 

@@ -24,7 +24,7 @@ class NamesForm(InStudyForm):
 
 class CrowdForm(InStudyForm):
     quota = forms.IntegerField(
-        min_value=1, max_value=studies.MOST_EXAMPLES, label="Examples per annotator"
+        min_value=1, max_value=studies.MOST_EXAMPLES, label="Examples per worker"
     )
     completion_code = forms.CharField(
         max_length=100, required=False, help_text="Prolific's, or leave it empty to have one made."
@@ -33,7 +33,10 @@ class CrowdForm(InStudyForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         options = self.study.options
-        self.initial = {"quota": options.quota or 20, "completion_code": options.completion_code}
+        self.initial = {
+            "quota": options.crowd_quota or 20,
+            "completion_code": options.completion_code,
+        }
 
     def save(self) -> str:
         annotators.open_to_crowd(self.study, **self.cleaned_data)

@@ -13,6 +13,7 @@ from evalsite.errors import InputError
 from evalsite.projects.forms import seed_field
 from evalsite.projects.models import Split
 from evalsite.runs.models import Run
+from generators.registry import BASELINES
 
 OWN = [f"own{number}" for number in range(1, studies.MOST_CRITERIA - len(BUILT_IN) + 1)]
 PLAIN = ["examples", "seed", "balanced", "overlap", "with_reference"]
@@ -93,9 +94,11 @@ class DesignForm(OptionsForm):
         for own in OWN:
             self.fields |= {f"{own}_{name}": field for name, field in own_fields().items()}
         if study is None:
-            longest = {run.variant_id: run for run in done.order_by("size")}
+            longest = list({run.variant_id: run for run in done.order_by("size")}.values())
+            # People's time is dear, so baselines are ticked only if there is little else.
+            models = [run for run in longest if run.variant.generator not in BASELINES]
             name = f"Study {self.project.studies.count() + 1}"
-            self.initial = {"name": name, "chosen_runs": list(longest.values())}
+            self.initial = {"name": name, "chosen_runs": models if len(models) > 1 else longest}
             return
         self.start_from(study)
         design = study.design

@@ -58,7 +58,7 @@ class SettingsForm(OptionsForm, InStudyForm):
         min_value=0,
         max_value=studies.MOST_EXAMPLES,
         required=False,
-        label="Most examples per annotator",
+        label="Most examples per personal link",
         help_text="Empty for no limit.",
     )
 

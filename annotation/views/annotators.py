@@ -36,7 +36,7 @@ def index(request: MemberRequest, study_id: int) -> HttpResponse:
         "study": study,
         "form": form,
         "crowd_form": CrowdForm(request.project, request.user, study=study),
-        "page": page_of(request, quality.survey(study)[0], 100),
+        "page": page_of(request, quality.survey(study), 100),
         "remarks": quality.remarks(study),
     }
     return render(request, "studies/annotators.html", context)

@@ -56,6 +56,7 @@ def rating_page(
             for one in design.criteria
         },
         "sideBySide": options.side_by_side,
+        "checks": bool(options.check_every),
         "longestComment": protocol.LONGEST_COMMENT,
     }
     context = {"setup": setup, "criteria": design.criteria, "instructions": instructions}
@@ -112,5 +113,5 @@ def crowd(request: HttpRequest, token: str) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
             status = 429 if isinstance(error, TooManyJoins) else 409
-    context = {"form": form, "quota": study.options.quota}
+    context = {"form": form, "quota": study.options.crowd_quota}
     return render(request, "rating/crowd.html", context, status=status)

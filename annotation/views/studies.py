@@ -38,7 +38,7 @@ def detail(request: MemberRequest, study_id: int) -> HttpResponse:
         "size": min((run.size for run in study.runs()), default=0),
         "done": done,
         "wanted": wanted,
-        "counts": quality.survey(study)[1],
+        "counts": quality.tally(study),
         "linked": study.annotators.exclude(token=None).filter(from_crowd=False, excluded=False)[:5],
     }
     response = render(request, "studies/detail.html", context)

@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from annotation import pool
 from annotation.annotators import set_excluded
 from annotation.models import Rating, Task
-from annotation.quality import progress, survey
+from annotation.quality import progress, tally
 from annotation.results import study_board, study_ratings
 from annotation.sampling import draw
 from annotation.values import Design
@@ -63,7 +63,7 @@ def test_an_abandoned_item_returns_and_its_late_rating_is_kept_as_a_spare(projec
     sleeper.rate_one()
     assert overlaps(study) == {1: 6}
     assert study_board(study).cell("alpha", "fluency").value == 5
-    assert survey(study)[1]["spare"] == 2
+    assert tally(study)["spare"] == 2
     set_excluded(other.annotator, True)
     assert study_board(study).cell("alpha", "fluency").value == 1
 
@@ -138,7 +138,8 @@ def test_a_save_reads_no_table_or_index_from_end_to_end(project):
     statements = [one["sql"] for one in saving if "annotation_" in one["sql"]]
     assert 0 < len(statements) <= 10
     if connection.vendor == "sqlite":  # PostgreSQL rightly scans tables as small as these
-        plans = [row[-1] for sql in statements for row in pool.query(f"EXPLAIN QUERY PLAN {sql}")]
+        explain = connection.cursor().execute
+        plans = [row[-1] for sql in statements for row in explain(f"EXPLAIN QUERY PLAN {sql}")]
         assert not [step for step in plans if "SCAN" in step or "TEMP" in step]
         assert any("INDEX pool" in step for step in plans)
 

@@ -122,7 +122,7 @@ def test_the_dashboard_compares_each_annotator_with_the_others(project):
     study = add_study(add_runs(project, 2), overlap=3)
     for value in (4, 4, 2):
         Rater(study, judge=lambda text, value=value: value).rate_all()
-    work = survey(study)[0]
+    work = survey(study)
     # By hand: 4 against (4, 2) is equal half the time, and 1 point of 4 above their mean.
     assert [(one.agreement, one.mean_lean) for one in work] == [(50, 25), (50, 25), (0, -50)]
     assert [(one.ratings, one.seconds) for one in work] == [(4, 10)] * 3

@@ -60,7 +60,7 @@ def test_a_rating_that_arrives_after_closing_is_kept_and_counts_on_reopening(run
     set_closed(study, True)
     edit = rater.post("save", task=1, answers=[rater.answer(0, value=1)])
     assert "has closed" in edit.json()["error"]
-    assert rater.rate_one()["end"] == "closed"
+    assert rater.rate_one()["late"]
 
     assert len(study_ratings(study)[0]) == 1
     assert "arrived after the study closed: 1" in editor.get(study.get_absolute_url()).text
@@ -146,7 +146,7 @@ def test_the_tutorial_gives_feedback_and_stays_out_of_the_results(runs):
     assert rater.send("practise", lesson=1, values={"fluency": 5})["feedback"]["missed"] == {}
     assert rater.send("resume")["task"]["number"] == 1
     assert not Rating.objects.exists()
-    assert survey(study)[0][0].annotator.mistakes == 1
+    assert survey(study)[0].annotator.mistakes == 1
 
 
 def test_attention_checks_look_like_responses_and_stay_out_of_the_results(project):
@@ -160,7 +160,7 @@ def test_attention_checks_look_like_responses_and_stay_out_of_the_results(projec
         careful.rate_example()
     Rater(study, judge=lambda text: attentive(text) % 5 + 1).rate_all()
 
-    assert [(work.checks, work.failed) for work in survey(study)[0]] == [(3, 0), (3, 3)]
+    assert [(work.checks, work.failed) for work in survey(study)] == [(3, 0), (3, 3)]
     assert len(study_ratings(study)[0]) == 12 * 2 * 2
     assert study_board(study).cell("alpha", "fluency").value == 3.5
 
@@ -168,7 +168,7 @@ def test_attention_checks_look_like_responses_and_stay_out_of_the_results(projec
 def test_a_crowd_worker_joins_by_id_and_ends_with_the_code(runs, client, monkeypatch):
     study = add_study(runs)
     annotators.open_to_crowd(study, quota=2, completion_code="C0DE42")
-    link = f"/crowd/{study.crowd_token}/"
+    link = f"/rate/crowd/{study.crowd_token}/"
     assert 'value="P123"' in client.get(f"{link}?PROLIFIC_PID=P123&STUDY_ID=1").text
     assert 'value="W9"' in client.get(f"{link}?workerId=W9&assignmentId=A").text
     assert "PROLIFIC_PID%" not in client.get(link, {"PROLIFIC_PID": "{{%PROLIFIC_PID%}}"}).text

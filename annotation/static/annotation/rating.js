@@ -13,6 +13,7 @@ let sheets = []; // those in view, with their questions
 let questions = []; // in the order that digits answer them
 let active = null;
 let busy = false;
+let underWay = true; // a promise while a save goes on behind the page: whether it succeeded
 let lessonPassed = false;
 
 function status(text, kind = "") {
@@ -28,19 +29,20 @@ function view(name) {
   for (const id of ["welcome", "desk", "end"]) $(`#${id}`).hidden = id !== name;
 }
 
-// Gives the reply, or null if the server refused. Nothing moves on until it has answered.
-async function ask(request) {
-  if (setup.preview) return rehearse(request);
-  const saving = request.do === "save";
-  busy = true;
+// Gives the reply, or null if the server refused.
+async function request(message) {
+  if (setup.preview) return rehearse(message);
+  const saving = message.do === "save";
   if (saving) status("Saving…");
   try {
-    const answer = await send(setup.address, request, () => {
+    const answer = await send(setup.address, message, () => {
       status(saving ? "Not saved" : "No connection", "failed");
       say(`The server can't be reached. Trying again${saving ? "; your answers are kept here" : ""}.`, "error");
     });
-    status(...(saving ? ["Saved", "done"] : [""]));
-    say("");
+    if ($("#status").classList.contains("failed")) say("");
+    for (const { sheet } of message.answers ?? []) drafts.set(message.task, sheet, null);
+    if (saving && drafts.get(reply.task.number, sheets[0].index)) status("Not saved yet");
+    else if (message.do !== "facts") status(...(saving ? ["Saved", "done"] : [""]));
     return answer;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -48,10 +50,21 @@ async function ask(request) {
     if ($("#desk").hidden) showEnd("Rating has stopped", error.message);
     else say(error.message, "error");
     return null;
+  }
+}
+
+// Holds the page still until `work` is done. It waits its turn behind a save that is under way,
+// and is dropped if that one fails.
+async function holding(work) {
+  busy = true;
+  try {
+    return (await underWay) ? await work() : null;
   } finally {
     busy = false;
   }
 }
+
+const ask = (message) => holding(() => request(message));
 
 function rehearse({ answers = [], do: action }) {
   const { task } = setup.preview;
@@ -98,7 +111,9 @@ function showScreen(screen) {
   sheets = screens[at].map((index) => {
     const sheet = task.sheets[index];
     const peers = task.sheets.filter((other) => other.second === sheet.second);
-    const title = task.lesson ? "Practice response" : `Response ${peers.indexOf(sheet) + 1} of ${peers.length}`;
+    // One response more than usual would announce an attention check.
+    const total = setup.checks ? "" : ` of ${peers.length}`;
+    const title = task.lesson ? "Practice response" : `Response ${peers.indexOf(sheet) + 1}${total}`;
     const own = sheet.criteria.map((key) => new Question(setup.criteria[key], index, sheet.locked));
     const drawn = drawSheet(title, sheet.text, own, task.references, setup.longestComment);
     const draft = !sheet.locked && !task.lesson && drafts.get(task.number, index);
@@ -160,11 +175,11 @@ function answersOf(sheet) {
 
 function changed(sheet) {
   reveal();
-  if (lessonPassed || busy) return;
-  say("");
+  if (lessonPassed) return;
+  if (underWay === true) say("");
   if (reply.task.lesson) return;
   drafts.set(reply.task.number, sheet.index, answersOf(sheet));
-  status("Not saved yet");
+  if (underWay === true) status("Not saved yet");
 }
 
 async function submit() {
@@ -180,13 +195,32 @@ async function submit() {
   if (task.lesson) return practise();
   const answers = sheets.map((sheet) => ({ sheet: sheet.index, ...answersOf(sheet) }));
   const stay = at + 1 < screens.length;
-  // What is on the page must be what was sent, however long the answer takes.
-  $("#sheets").inert = true;
-  const next = await ask({ do: "save", task: task.number, answers, seconds: stopwatch.read(), stay });
-  $("#sheets").inert = false;
-  if (!next) return;
-  for (const { sheet } of answers) drafts.set(task.number, sheet, null);
-  receive(next, next.task?.number === task.number ? at + 1 : undefined);
+  const message = { do: "save", task: task.number, answers, seconds: stopwatch.read(), stay };
+  for (const { sheet, ...given } of answers) drafts.set(task.number, sheet, given);
+  if (stay) return holding(() => saveBehind(message));
+  const next = await ask(message);
+  receive(next, next?.task?.number === task.number ? at + 1 : undefined);
+}
+
+// The example's next response is here already, so it need not wait for the network.
+function saveBehind(message) {
+  const screen = at;
+  underWay = request(message).then((answer) => {
+    underWay = true;
+    if (answer?.task) {
+      reply.task.sheets = answer.task.sheets;
+      return true;
+    }
+    const reason = $("#message").textContent;
+    if (answer) receive(answer);
+    else {
+      showScreen(screen);
+      status("Not saved", "failed");
+      say(reason, "error");
+    }
+    return false;
+  });
+  showScreen(screen + 1);
 }
 
 async function practise() {
@@ -218,11 +252,12 @@ function showEnd(title, text) {
 }
 
 function finish() {
-  const { end, done, code } = reply;
+  const { end, done, code, late } = reply;
   const rated = done ? `You rated ${done} example${done === 1 ? "" : "s"}. ` : "";
   $("#code").hidden = !code;
   $("#code code").textContent = code ?? "";
   if (end === "preview") showEnd("That was the preview", "Nothing was saved.");
+  else if (late) showEnd("Rating has closed", `${rated}Your last answers came after the close. They are stored, and count if the study reopens.`);
   else if (end === "closed") showEnd("Rating has closed", `${rated}Everything that you submitted is stored. Thank you.`);
   else showEnd(done ? "Thank you" : "Nothing to rate", `${rated}There is nothing more for you at present.`);
 }
@@ -272,7 +307,11 @@ $("#form").onsubmit = (event) => {
   event.preventDefault();
   submit();
 };
-$("#back").onclick = () => !busy && (at ? showScreen(at - 1) : open(reply.task.number - 1));
+$("#back").onclick = () => !busy && (at ? holding(() => showScreen(at - 1)) : open(reply.task.number - 1));
+// What is on the page must be what was sent, however long the answer takes.
+for (const touch of ["click", "pointerdown", "beforeinput", "keydown"]) {
+  $("#sheets").addEventListener(touch, (event) => busy && event.key !== "Tab" && event.preventDefault());
+}
 $("#latest").onclick = resume;
 $("#review").onclick = () => open(reply.latest);
 $("#comment").onclick = () => {
