@@ -9,6 +9,7 @@ from evalsite.jobs.attempt import Attempt
 from evalsite.projects import files, uploads
 from evalsite.runs.models import Checkpoint
 from generators import checkpoints, hub
+from generators.settings import Prompt
 
 
 def local_folder(checkpoint: Checkpoint) -> Path:
@@ -31,6 +32,14 @@ def accept(attempt: Attempt, checkpoint: Checkpoint, folder: Path) -> None:
         uploads.discard(attempt.job.uploads.all())
 
 
+def adopt_prompt(checkpoint: Checkpoint, prompt: Prompt) -> None:
+    """A model that Evalsite fine-tuned gets the prompt it learnt, unless the user chose another."""
+    for variant in checkpoint.variants.all():
+        if variant.settings.prompt == Prompt():
+            variant.stored_settings["prompt"] = msgspec.to_builtins(prompt)
+            variant.save(update_fields=["stored_settings"])
+
+
 def take_in_checkpoint(attempt: Attempt) -> None:
     checkpoint = attempt.job.checkpoint
     if checkpoint.description:
@@ -47,4 +56,6 @@ def take_in_checkpoint(attempt: Attempt) -> None:
     with uploads.reading_uploads(attempt) as paths:
         folder = attempt.job.work_folder / f"model-{attempt.job.attempt}"
         checkpoints.take_in(paths, folder)
+    with attempt.commit():
+        adopt_prompt(checkpoint, checkpoints.usual_prompt(folder))
     accept(attempt, checkpoint, folder)

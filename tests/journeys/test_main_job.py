@@ -91,6 +91,8 @@ def test_from_uploads_to_a_table_for_a_paper(shared_data, checkpoint, site, new_
 
     follow(page, "Add a variant")
     upload_with_an_interruption(page, checkpoint)
+    page.get_by_label("Include the knowledge").uncheck()
+    page.get_by_label("History turns").fill("2")
     page.get_by_label("Instruction").fill("Write the next reply.")
     expect(page.locator("#preview")).to_contain_text("Write the next reply.")
     page.get_by_label("Only the first examples").fill(str(EXAMPLES))
