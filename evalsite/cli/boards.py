@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from evalsite.errors import InputError
-from evalsite.report.formats import FORMATS, render
+from evalsite.report.formats import EXPORTS, render
 from evalsite.stats.method import TESTS
 
 if TYPE_CHECKING:
@@ -19,11 +19,17 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 OPTIONS = [
     click.option(
         "--format",
-        type=click.Choice(list(FORMATS), case_sensitive=False),
+        type=click.Choice(list(EXPORTS), case_sensitive=False),
         help="By default table, or the format that --out's extension names.",
     ),
     click.option(
         "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
+    ),
+    click.option("--sort", default="", metavar="COLUMN", help="Order the rows by this column."),
+    click.option(
+        "--bundle",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write a zip of the inputs, with the commands that give the same numbers.",
     ),
     click.option(
         "--test",
@@ -49,14 +55,17 @@ def board_options(command: Command) -> Command:
 def choose_format(format: str | None, out: Path | None, inputs: Iterable[Path]) -> str:
     """Also refuses, before any work is done, a place where the result can't or mustn't go."""
     if out is None:
-        if format == "xlsx" and sys.stdout.isatty():
-            raise InputError("A workbook can't be shown in a terminal. Add --out FILE.xlsx.")
+        binary = {"xlsx": "workbook", "pdf": "PDF"}
+        if format and (extension := EXPORTS[format].extension) in binary and sys.stdout.isatty():
+            raise InputError(
+                f"A {binary[extension]} can't be shown in a terminal. Add --out FILE.{extension}."
+            )
         return format or "table"
     if not out.parent.is_dir():
         raise InputError(f"Can't write {out}: there is no folder {out.parent}.")
     if out.exists() and any(out.samefile(path) for path in inputs):
         raise InputError(f"{out} is one of the inputs. Give --out another name.")
-    by_extension = {f".{known.extension}": name for name, known in FORMATS.items()}
+    by_extension = {f".{known.extension}": name for name, known in reversed(EXPORTS.items())}
     return format or by_extension.get(out.suffix.lower(), "table")
 
 

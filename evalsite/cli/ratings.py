@@ -34,6 +34,7 @@ from evalsite.cli.reading import PATH, columns_option
     is_flag=True,
     help="Measure each rating against its annotator's own mean and spread.",
 )
+@click.option("--baseline", default="", metavar="SYSTEM", help="Show differences from this system.")
 @board_options
 @columns_option
 def command(file: Path, scale: Any, format: str | None, out: Path | None, **options: Any) -> None:

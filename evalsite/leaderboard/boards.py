@@ -1,86 +1,169 @@
-"""A split's leaderboard, from stored statistics and ratings alone."""
+"""A split's leaderboard, from stored statistics and ratings alone. Pages and the API share it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable
 
-from django.db.models import Count
+import numpy as np
+from msgspec import Struct
 
-from annotation.results import study_columns
-from evalsite.metrics.base import Statistics
-from evalsite.projects.models import Split
-from evalsite.report.board import build_leaderboard
-from evalsite.report.columns import Column, metric_column
-from evalsite.report.model import Leaderboard, System
-from evalsite.runs.models import Response, Run, Score, ScoringPlan
+from evalsite.errors import InputError
+from evalsite.leaderboard import stored
+from evalsite.leaderboard.designs import families
+from evalsite.leaderboard.memory import remembered
+from evalsite.leaderboard.scope import Scope
+from evalsite.report.board import arrange, rank_columns
+from evalsite.report.columns import Column
+from evalsite.report.model import Cell, Leaderboard, System
+from evalsite.report.ranking import Ranking
+from evalsite.report.slicing import DIMENSIONS, restrict
+from evalsite.report.wording import cut_inputs
+from evalsite.stats.method import Method
+from evalsite.stats.samples import Codes, Mask
+from generators.registry import BASELINES
+
+__all__ = ["Choices", "Scope", "build_board"]
+
+MAX_DRAWS = 5 * 10**9  # a few seconds of resampling
+PAIR_BYTES = 500
+CHEAP = (*BASELINES, "nearest-landmark")
 
 
-@dataclass
-class Scope:
-    """What one board covers: every variant that has answered a split's first `size` examples."""
+class Choices(Struct, frozen=True):
+    """The reader's. A `sort` or `baseline` that is not on the board is ignored."""
 
-    split: Split
-    wanted_size: int | None = None
+    test: str = "t"
+    level: float = 0.05
+    sort: str = ""
+    baseline: str = ""
+    slice: str = ""  # such as "domain:hotel"
 
-    @cached_property
-    def all_runs(self) -> list[Run]:
-        return list(self.split.runs.with_jobs().order_by("size", "pk"))
-
-    @cached_property
-    def sizes(self) -> list[int]:
-        return sorted({run.size for run in self.all_runs if run.job.is_done}, reverse=True)
-
-    @property
-    def size(self) -> int:
-        """By default the most, so that a quick trial never shrinks the table for a paper."""
-        if self.wanted_size and self.wanted_size in self.sizes:
-            return self.wanted_size
-        return max(self.sizes, default=self.split.examples)
-
-    @cached_property
-    def runs(self) -> dict[str, Run]:
-        ready = [run for run in self.all_runs if run.job.is_done and run.size >= self.size]
-        return {run.variant.name: run for run in reversed(ready)}
+    def __post_init__(self) -> None:
+        Method(self.test, self.level)  # which refuses a bad one
 
     @property
-    def too_short(self) -> list[Run]:
-        done = [run for run in self.all_runs if run.job.is_done]
-        return [run for run in done if run.variant.name not in self.runs]
+    def method(self) -> Method:
+        return Method(self.test, self.level)
+
+
+DEFAULT_CHOICES = Choices()
+
+
+class Slice(Struct, frozen=True):
+    dimension: str
+    label: str
+    positions: Codes
+    among: int  # the slices of its dimension
 
     @property
-    def unfinished(self) -> list[Run]:
-        return [run for run in self.all_runs if not run.current_job.is_done]
+    def key(self) -> str:
+        return f"{self.dimension}:{self.label}"
 
     @property
     def title(self) -> str:
-        part = f", first {self.size:,} examples" if self.size < self.split.examples else ""
-        return f"{self.split}{part}"
+        return f"{DIMENSIONS[self.dimension].lower()}: {self.label}"
+
+    def holds(self, positions: Codes) -> Mask:
+        return np.isin(positions, self.positions)
 
 
-def metric_columns(scope: Scope) -> list[Column]:
-    plan = ScoringPlan.of(scope.split)
-    stored = Score.objects.filter(
-        run__in=scope.runs.values(), metric__in=plan.metrics, stored_options=plan.stored_options
-    )
-    scores = {(score.run_id, score.metric): score for score in stored}
-    conversations = scope.split.conversation_numbers(scope.size)
+def slices_of(scope: Scope) -> dict[str, list[Slice]]:
+    """By dimension, without any that can't divide these examples."""
+    found = {}
+    for dimension, parts in stored.facets(scope).slices.items():
+        kept = {label: own[own < scope.size] for label, own in parts.items() if own[0] < scope.size}
+        if len(kept) > 1:
+            found[dimension] = [Slice(dimension, *part, len(kept)) for part in kept.items()]
+    return found
 
-    def result(run: Run, metric: str) -> Statistics | str:
-        score = scores.get((run.pk, metric))
-        return score.statistics(scope.size) if score else "Not scored yet."
 
-    return [
-        metric_column(
-            metric, {name: result(run, metric) for name, run in scope.runs.items()}, conversations
+def find_slice(scope: Scope, key: str) -> Slice | None:
+    if not key:
+        return None
+    for part in slices_of(scope).get(key.partition(":")[0], ()):
+        if part.key == key:
+            return part
+    raise InputError(f"These examples have no slice '{key[:200]}'.")
+
+
+def build_board(scope: Scope, choices: Choices = DEFAULT_CHOICES) -> Leaderboard:
+    method, part = choices.method, find_slice(scope, choices.slice)
+    systems = _systems(scope, part)
+    title = f"{scope.title}, {part.title}" if part else scope.title
+
+    def ranked(version: Hashable, read: Callable[[Scope], list[Column]]) -> list[Ranking]:
+        key = (read.__name__, version, method, choices.slice)
+        return remembered(key, lambda: _rank(scope, read(scope), method, part), _weigh)
+
+    def make() -> Leaderboard:
+        # Apart, so that a new rating tests no metric again.
+        metrics = ranked(scope.scores_version, stored.metric_columns)
+        ratings = ranked(scope.ratings_version, stored.rating_columns)
+        cautions = []
+        if ratings and not part and scope.size < scope.split.examples:
+            cautions.append(
+                "Human ratings are of their study's examples, which need not be among the first "
+                f"{scope.size:,}."
+            )
+        return arrange(
+            [*metrics, *ratings],
+            systems,
+            method,
+            sort=choices.sort,
+            baseline=choices.baseline,
+            title=title,
+            cautions=cautions,
         )
-        for metric in plan.metrics
-    ]
+
+    key = ("board", scope.scores_version, scope.ratings_version, systems, choices, title)
+    return remembered(key, make, lambda board: PAIR_BYTES * len(board.comparisons))
 
 
-def build_board(scope: Scope) -> Leaderboard:
-    empties = Response.objects.filter(
-        run__in=scope.runs.values(), empty=True, position__lt=scope.size
+def sliced_cells(
+    scope: Scope, column: Column, parts: list[Slice], choices: Choices
+) -> list[dict[str, Cell]]:
+    """One column, by system, on each of these slices."""
+    method = choices.method
+
+    def make() -> list[dict[str, Cell]]:
+        found = []
+        for part in parts:
+            rankings = _rank(scope, [column], method, part, len(parts))
+            board = arrange(rankings, (), method, baseline=choices.baseline)
+            found.append({row.name: row.cells[0] for row in board.rows if row.cells})
+        return found
+
+    keys = tuple(part.key for part in parts)
+    return remembered(
+        ("slices", stored.version(scope, column), keys, method, choices.baseline), make
     )
-    empty = dict(empties.order_by().values_list("run").annotate(Count("pk")))
-    systems = [System(name, empty.get(run.pk, 0)) for name, run in sorted(scope.runs.items())]
-    columns = metric_columns(scope) + study_columns(scope.split, scope.runs)
-    return build_leaderboard(columns, systems, title=scope.title)
+
+
+def _rank(
+    scope: Scope, columns: list[Column], method: Method, part: Slice | None, shares: int = 1
+) -> list[Ranking]:
+    if part:
+        columns = [restrict(one, part.holds(stored.positions_of(scope, one))) for one in columns]
+    return rank_columns(columns, method, MAX_DRAWS // shares, part.among if part else 1)
+
+
+def _weigh(rankings: Iterable[Ranking]) -> int:
+    return sum(PAIR_BYTES * len(one.pairs) + stored.weight([one.column]) for one in rankings)
+
+
+def _systems(scope: Scope, part: Slice | None) -> tuple[System, ...]:
+    def counts(flag: str) -> dict[str, int]:
+        found = stored.flagged(scope, flag).items()
+        return {name: int(part.holds(own).sum()) if part else len(own) for name, own in found}
+
+    empty, cut, family = counts("empty"), counts("truncated"), families(scope)
+    systems = [
+        System(
+            name,
+            empty[name],
+            cut_inputs(cut[name]),
+            "baseline" if run.variant.generator in CHEAP else "",
+            family[name],
+        )
+        for name, run in sorted(scope.runs.items())
+    ]
+    rated = {name for column in stored.rating_columns(scope) for name in column.entries}
+    return (*systems, *(System(name, kind="reference") for name in sorted(rated - {*scope.runs})))

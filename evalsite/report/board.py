@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from evalsite.errors import InputError
 from evalsite.report import wording
 from evalsite.report.columns import Column
-from evalsite.report.model import Leaderboard, Row, System
+from evalsite.report.model import Cell, Comparison, Heading, Leaderboard, Row, System, Versus
 from evalsite.report.ranking import Ranking
+from evalsite.report.seeds import spreads
 from evalsite.stats.method import TESTS, Method
 
 # Samples x systems x dialogues, summed over the columns; a few minutes of one core.
@@ -23,32 +26,63 @@ def build_leaderboard(
     seed: int = 0,
     samples: int | None = None,
     sort: str = "",
+    baseline: str = "",
     title: str = "",
     max_draws: int = MAX_DRAWS,
 ) -> Leaderboard:
     """Rows are ordered by the column whose key is `sort`, or else by the first."""
     method = Method(test, level, seed, samples)
-    _refuse_repeats("columns", [column.key for column in columns])
-    entrants = _entrants(systems, columns)
-    everything = [Ranking(column, method) for column in columns]
+    rankings = rank_columns(columns, method, max_draws)
+    return arrange(rankings, systems, method, sort=sort, baseline=baseline, title=title)
+
+
+def rank_columns(
+    columns: Sequence[Column], method: Method, max_draws: int = MAX_DRAWS, slices: int = 1
+) -> list[Ranking]:
+    """The slow half of building a board. Its results can be arranged many times."""
+    rankings = [Ranking(column, method, slices) for column in columns]
+    scored = [ranking for ranking in rankings if ranking.groups]
+    _refuse_long_resampling(scored, method, max_draws)
+    for ranking in scored:
+        ranking.run()
+    return rankings
+
+
+def arrange(
+    everything: Sequence[Ranking],
+    systems: Sequence[System | str],
+    method: Method,
+    *,
+    sort: str = "",
+    baseline: str = "",
+    title: str = "",
+    cautions: Sequence[str] = (),
+) -> Leaderboard:
+    """A `baseline` changes what is shown, never what is tested."""
+    _refuse_repeats("columns", [ranking.column.key for ranking in everything])
+    entrants = _entrants(systems, [ranking.column for ranking in everything])
     rankings = [ranking for ranking in everything if ranking.groups]
     left_out = [ranking for ranking in everything if not ranking.groups]
-    _refuse_long_resampling(rankings, method, max_draws)
-    for ranking in rankings:
-        ranking.run()
 
     # The other columns break ties, and order the systems that lack the first.
     by_priority = sorted(rankings, key=lambda ranking: ranking.column.key != sort)
     last = (len(entrants), 0.0)
     entrants.sort(key=lambda system: [r.order.get(system.name, last) for r in by_priority])
     names = [system.name for system in entrants]
-    rows = tuple(
-        Row(system.name, tuple(r.cell(system.name) for r in rankings), system.empty, system.note)
-        for system in entrants
-    )
+    baseline = baseline if baseline in names else ""
     headings = tuple(ranking.heading() for ranking in rankings)
     comparisons = tuple(c for ranking in rankings for c in ranking.comparisons(names))
-    cautions = wording.cautions(rankings, rows)
+    versus = _versus(baseline, headings, comparisons)
+    rows = tuple(
+        Row(s.name, tuple(_cell(r, s, versus) for r in rankings), s.empty, s.note, s.kind)
+        for s in entrants
+    )
+    upsets = wording.upsets(rankings, rows)
+    cautions = (*upsets, *cautions, *wording.cautions(rankings, rows))
+    sentences = []
+    if rankings:
+        sentences.append(wording.summary(by_priority[0], comparisons))
+        sentences.append(wording.against_baseline(by_priority[0], rows, baseline))
     return Leaderboard(
         title=title,
         method=method,
@@ -58,11 +92,33 @@ def build_leaderboard(
         comparisons=comparisons,
         agreement=tuple(r.column.agreement for r in rankings if r.column.agreement),
         left_out={ranking.column.key: wording.why_left_out(ranking) for ranking in left_out},
-        summary=wording.summary(by_priority[0], comparisons) if rankings else "",
-        legend=wording.legend(headings, method),
+        summary=" ".join(filter(None, sentences)),
+        legend=wording.legend(headings, method, baseline),
         notes=(*cautions, *wording.asides(headings, left_out)),
-        cautions=tuple(cautions),
+        cautions=cautions,
+        baseline=baseline,
+        upsets=tuple(upsets),
+        spreads=spreads(entrants, headings, rows),
     )
+
+
+def _versus(
+    baseline: str, headings: Sequence[Heading], comparisons: Sequence[Comparison]
+) -> dict[tuple[str, str], Versus]:
+    higher = {heading.key: heading.higher_is_better for heading in headings}
+    pairs = (c.seen_from(c.b) if c.a == baseline else c for c in comparisons)
+    return {
+        (c.a, c.metric): Versus(c.difference, c.p_adjusted, c.verdict(higher[c.metric]))
+        for c in pairs
+        if c.b == baseline and c.difference is not None
+    }
+
+
+def _cell(ranking: Ranking, system: System, versus: dict[tuple[str, str], Versus]) -> Cell:
+    cell = ranking.cell(system.name)
+    if system.kind == "reference" and ranking.column.kind == "metric":
+        return replace(cell, missing="The reference is not scored against itself.")
+    return replace(cell, versus=versus.get((system.name, cell.key)))
 
 
 def _entrants(systems: Sequence[System | str], columns: Sequence[Column]) -> list[System]:

@@ -54,6 +54,7 @@ class Column(Struct, frozen=True, kw_only=True):
     missing: dict[str, str] = field(default_factory=dict)  # why a system has no entry
     agreement: Agreement | None = None
     standing: Standing | None = None  # an adaptive study's verdicts, in place of any test
+    example_ids: tuple[str, ...] = ()  # of the rows, where those are not a split's first examples
 
     @property
     def label(self) -> str:
@@ -138,6 +139,7 @@ class _RatingTable:
         self.human = np.arange(len(ratings)) < human_count
         self.names = list(dict.fromkeys(rating.system for rating in ratings))
         self.systems = codes(rating.system for rating in ratings)
+        self.example_ids = tuple(dict.fromkeys(rating.example_id for rating in ratings))
         self.examples = codes(rating.example_id for rating in ratings)
         self.annotators = codes(chain([""], (rating.annotator for rating in ratings)))[1:] - 1
         self.dialogues = _dialogues(ratings)
@@ -181,6 +183,7 @@ class _RatingTable:
             bounds=(low, high),
             score=mean_score,
             dialogues=self.dialogues,
+            example_ids=self.example_ids,
             entries=entries,
             missing=missing,
             agreement=Agreement(

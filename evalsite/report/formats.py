@@ -13,6 +13,7 @@ class Format(NamedTuple):
     title: str
     content_type: str
     extension: str
+    writer: str = ""  # in `writers`; by default `write`, in the module with the format's name
 
 
 FORMATS = {
@@ -26,9 +27,19 @@ FORMATS = {
         "Excel", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "xlsx"
     ),
 }
+# What else is made from a board. The matrix is that of the column which orders the rows.
+COMPANIONS = {
+    "svg": Format("Interval plot, SVG", "image/svg+xml", "svg", "plots:intervals_svg"),
+    "pdf": Format("Interval plot, PDF", "application/pdf", "pdf", "plots:intervals_pdf"),
+    "matrix-svg": Format("Significance matrix, SVG", "image/svg+xml", "svg", "plots:matrix_svg"),
+    "matrix-pdf": Format("Significance matrix, PDF", "application/pdf", "pdf", "plots:matrix_pdf"),
+    "methods": Format("Methods paragraph", "text/plain; charset=utf-8", "txt"),
+}
+EXPORTS = FORMATS | COMPANIONS
 
 
 def render(board: "Leaderboard", format: str) -> bytes:
-    if format not in FORMATS:
-        raise InputError(f"There is no format '{format}'. Choose from: {', '.join(FORMATS)}.")
-    return import_module(f"evalsite.report.writers.{format}").write(board)
+    if format not in EXPORTS:
+        raise InputError(f"There is no format '{format}'. Choose from: {', '.join(EXPORTS)}.")
+    module, function = (EXPORTS[format].writer or f"{format}:write").split(":")
+    return getattr(import_module(f"evalsite.report.writers.{module}"), function)(board)

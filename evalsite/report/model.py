@@ -3,13 +3,18 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalsite.stats.method import Method
 
 NOTHING = "–"
 BEATS_ALL = "*"
 TIES_BEST = "†"
+VERSUS_MARKS = {"better": "△", "worse": "▽", "": ""}
 BOLD_LEGEND = "Bold: the best score. "
+
+# A cheap baseline, the dataset's own reference as people rated it, or else a contender.
+Kind = Literal["baseline", "reference", ""]
 
 
 def number(value: float | None, decimals: int, otherwise: str = NOTHING) -> str:
@@ -18,6 +23,10 @@ def number(value: float | None, decimals: int, otherwise: str = NOTHING) -> str:
 
 def interval(low: float | None, high: float | None, decimals: int) -> str:
     return "" if low is None else f"[{number(low, decimals)}, {number(high, decimals)}]"
+
+
+def signed(value: float | None, decimals: int) -> str:
+    return NOTHING if value is None else f"{value:+z.{decimals}f}"
 
 
 def percent(share: float) -> str:
@@ -34,6 +43,8 @@ class System(Struct, frozen=True):
     name: str
     empty: int = 0  # responses with no text
     note: str = ""
+    kind: Kind = ""
+    family: str = ""  # shared by systems that differ only in a seed; by default read from the name
 
 
 class Heading(Struct, frozen=True):
@@ -48,6 +59,10 @@ class Heading(Struct, frozen=True):
     test: str  # the tests that were really used, in words
     detectable: float | None  # the smallest difference that is found four times in five
     common: int | None  # the examples rated for every system, where coverage differs
+    powerless: bool = False  # with so few dialogues or samples, no difference could be significant
+    examples: int = 0
+    dialogues: int = 0
+    samples: int = 0  # the most that a resampling test drew
 
     @property
     def arrow(self) -> str:
@@ -56,6 +71,14 @@ class Heading(Struct, frozen=True):
     @property
     def detectable_text(self) -> str:
         return number(self.detectable, self.decimals)
+
+
+class Versus(Struct, frozen=True):
+    """A score less that of the baseline which the reader chose."""
+
+    difference: float | None
+    p_adjusted: float | None
+    verdict: Literal["better", "worse", ""]
 
 
 class Cell(Struct, frozen=True):
@@ -73,6 +96,7 @@ class Cell(Struct, frozen=True):
     signature: str = ""
     missing: str = ""  # why there is no value
     note: str = ""
+    versus: Versus | None = None
 
     @property
     def text(self) -> str:
@@ -91,12 +115,23 @@ class Cell(Struct, frozen=True):
     def common_text(self) -> str:
         return number(self.common, self.decimals, "")
 
+    @property
+    def marks(self) -> str:
+        return self.mark + VERSUS_MARKS[self.versus.verdict if self.versus else ""]
+
+    @property
+    def versus_text(self) -> str:
+        if self.versus is None:
+            return ""
+        return signed(self.versus.difference, self.decimals) + VERSUS_MARKS[self.versus.verdict]
+
 
 class Row(Struct, frozen=True):
     name: str
     cells: tuple[Cell, ...]
     empty: int = 0
     note: str = ""
+    kind: Kind = ""
 
 
 class Comparison(Struct, frozen=True, gc=False):
@@ -118,7 +153,22 @@ class Comparison(Struct, frozen=True, gc=False):
 
     @property
     def difference_text(self) -> str:
-        return NOTHING if self.difference is None else f"{self.difference:+z.{self.decimals}f}"
+        return signed(self.difference, self.decimals)
+
+    def seen_from(self, name: str) -> "Comparison":
+        """The same comparison, with `name` as `a`."""
+        if name == self.a:
+            return self
+        difference, low, high = (
+            None if x is None else 0.0 - x for x in (self.difference, self.high, self.low)
+        )
+        return replace(self, a=self.b, b=self.a, difference=difference, low=low, high=high)
+
+    def verdict(self, higher_is_better: bool) -> Literal["better", "worse", ""]:
+        """What `a` is, where the difference is significant."""
+        if not (self.significant and self.difference):
+            return ""
+        return "better" if (self.difference > 0) == higher_is_better else "worse"
 
     @property
     def interval_text(self) -> str:
@@ -158,7 +208,31 @@ class Agreement(Struct, frozen=True):
         return "undefined" if self.raw is None else f"{self.raw:.1%}"
 
 
+class Spread(Struct, frozen=True):
+    """One column's scores over systems that differ only in their seed."""
+
+    family: str
+    key: str
+    label: str
+    decimals: int
+    systems: tuple[str, ...]
+    mean: float
+    deviation: float  # the sample standard deviation
+    lowest: float
+    highest: float
+
+    @property
+    def text(self) -> str:
+        return f"{number(self.mean, self.decimals)} ± {number(self.deviation, self.decimals)}"
+
+    @property
+    def range_text(self) -> str:
+        return f"{number(self.lowest, self.decimals)} to {number(self.highest, self.decimals)}"
+
+
 class Leaderboard(Struct, frozen=True):
+    """Published snapshots store this, so a new field, here or in its parts, needs a default."""
+
     title: str
     method: Method
     sort: str  # the key of the column that orders the rows
@@ -171,6 +245,9 @@ class Leaderboard(Struct, frozen=True):
     legend: str
     notes: tuple[str, ...]
     cautions: tuple[str, ...]  # those of the notes that change how a number is to be read
+    baseline: str = ""  # the system that the reader measures the others against
+    upsets: tuple[str, ...] = ()  # those of the cautions that say where a cheap baseline wins
+    spreads: tuple[Spread, ...] = ()
 
     @property
     def signatures(self) -> dict[str, str]:
@@ -178,6 +255,15 @@ class Leaderboard(Struct, frozen=True):
 
     def cell(self, system: str, key: str) -> Cell:
         return {(row.name, cell.key): cell for row in self.rows for cell in row.cells}[system, key]
+
+    @property
+    def sort_index(self) -> int:
+        return [heading.key for heading in self.headings].index(self.sort)
+
+    def verdicts(self, heading: Heading) -> dict[tuple[str, str], Comparison]:
+        """A column's comparisons by (a, b), in both directions."""
+        own = (pair for pair in self.comparisons if pair.metric == heading.key)
+        return {(one.a, one.b): one for pair in own for one in (pair, pair.seen_from(pair.b))}
 
     def export(self, format: str) -> bytes:
         from evalsite.report.formats import render

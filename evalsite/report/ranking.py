@@ -19,6 +19,7 @@ from evalsite.stats.resampling import MIN_SAMPLES, samples_needed
 from evalsite.stats.samples import noise
 
 UNDEFINED = "The score is undefined on these examples."
+SLICE_SCORES = 500_000  # samples x pairs: a tenth of a second
 
 
 class Group(Struct):
@@ -31,7 +32,9 @@ class Group(Struct):
 
 
 class Ranking:
-    def __init__(self, column: Column, method: Method) -> None:
+    def __init__(self, column: Column, method: Method, slices: int = 1) -> None:
+        """`slices` counts the columns like this one that are tested; Bonferroni allows for them."""
+        self.slices = slices
         self.column = column
         self.method = method
         self.missing = dict(column.missing)
@@ -41,8 +44,10 @@ class Ranking:
         self.common: int | None = None
         self.ordered_by_common = False
         self.pair_count = sum(len(g.names) * (len(g.names) - 1) // 2 for g in self.groups)
-        self.samples_needed = samples_needed(self.pair_count, method.level)
+        self.samples_needed = samples_needed(self.pair_count * slices, method.level)
         self.samples = method.samples or max(MIN_SAMPLES, self.samples_needed)
+        if slices > 1 and method.test == "t":  # only its smallest slices are resampled
+            self.samples = min(self.samples, max(200, SLICE_SCORES // max(1, self.pair_count)))
         self.pairs: list[tuple[Group, Difference, float]] = []  # with the adjusted p
 
     def run(self) -> None:
@@ -60,7 +65,7 @@ class Ranking:
             for group, panel in zip(self.groups, panels, strict=True)
             for pair in self._differences(group, panel)
         ]
-        adjusted = holm(np.array([pair.p for _, pair in tested])).tolist()
+        adjusted = holm(self.slices * np.array([pair.p for _, pair in tested])).tolist()
         self.pairs = [(group, pair, p) for (group, pair), p in zip(tested, adjusted, strict=True)]
         for position, panel in enumerate(panels):
             self._fill(position, panel)
@@ -86,10 +91,14 @@ class Ranking:
         return [pair for _, pair, _ in self.pairs if pair.test]
 
     @property
+    def resampled(self) -> bool:
+        return any(pair.test != "t" and pair.value and not pair.exact for pair in self.tested)
+
+    @property
     def powerless(self) -> bool:
         """No data on so few dialogues could have given a significant difference."""
         tested = self.tested
-        needed = dialogues_needed(self.method.level / max(1, len(tested)))
+        needed = dialogues_needed(self.method.level / max(1, len(tested)) / self.slices)
         return all(pair.dialogues < needed for pair in tested)
 
     def heading(self) -> Heading:
@@ -99,11 +108,17 @@ class Ranking:
             errors, freedom = np.array(
                 [(p.error * (not p.no_variance), p.freedom) for p in tested]
             ).T
-            level = self._each_look(self.method.level / len(tested))
+            level = self._each_look(self.method.level / len(tested) / self.slices)
             detectable = _finite(detectable_difference(errors, freedom, level))
+        scored = np.zeros(len(column.dialogues), bool)
+        for name in self.cells:
+            sample = column.entries[name].sample
+            scored[: len(sample.rows)] |= True if sample.covered is None else sample.covered
         signatures = dict.fromkeys(group.signature for group in self.groups)
         if len(signatures) > 1:
             signatures = dict.fromkeys(f"({g.letter}) {g.signature}" for g in self.groups)
+        least_p = 0 if self.method.test == "t" else 1 / (self.samples + 1)
+        too_few_samples = least_p * len(tested) > self.method.level
         return Heading(
             key=column.key,
             title=column.title,
@@ -116,6 +131,10 @@ class Ranking:
             test="; ".join(test for test, _ in Counter(map(self._name, tested)).most_common()),
             detectable=detectable,
             common=self.common,
+            examples=int(scored.sum()),
+            dialogues=len(np.unique(column.dialogues[scored])),
+            samples=self.samples if self.resampled else 0,
+            powerless=self.powerless or too_few_samples,
         )
 
     def cell(self, name: str) -> Cell:

@@ -24,13 +24,16 @@ def visible(text: str) -> str:
 
 
 def details(cell: Cell) -> list[str]:
-    """What stands beside a value: its interval, its rank, and the coverage where that differs."""
+    """What stands beside a value: its interval, rank, coverage and distance from the baseline."""
     common = f"n = {cell.n:,}, common {cell.common_text}" if cell.common is not None else ""
-    return [cell.interval_text, cell.rank_text, common]
+    return [cell.interval_text, cell.rank_text, common, cell.versus_text]
 
 
 def key_to_details(board: Leaderboard) -> str:
-    return f"Each score comes with its {percent(1 - board.method.level)} interval and its rank."
+    key = f"Each score comes with its {percent(1 - board.method.level)} interval and its rank."
+    return (
+        f"{key} A signed number is its difference from {board.baseline}." if board.baseline else key
+    )
 
 
 def side_by_side(widths: Sequence[int], room: int) -> Iterator[range]:
@@ -64,11 +67,19 @@ def agreement_table(board: Leaderboard) -> Table:
     return Table("Agreement", header, rows, "llrrrr")
 
 
+def spread_table(board: Leaderboard) -> Table:
+    header = ["Variant", "Column", "Seeds", "Mean ± SD", "Range"]
+    rows = [[s.family, s.label, str(len(s.systems)), s.text, s.range_text] for s in board.spreads]
+    return Table("Spread over seeds", header, rows, "llrrr")
+
+
 def short_tables(board: Leaderboard) -> list[Table]:
     """What follows the scores in formats that are read from top to bottom."""
     chosen, title = list(board.comparisons), "Comparisons"
     if len(chosen) > MAX_PRINTED_COMPARISONS:
-        chosen = [c for c in chosen if c.metric == board.sort and c.a == board.rows[0].name]
-        title = "Comparisons with the first row (json, html and xlsx hold every pair)"
-    tables = (comparison_table(board, chosen, title), agreement_table(board))
+        anchor = board.baseline or board.rows[0].name
+        chosen = [c for c in chosen if c.metric == board.sort and anchor in (c.a, c.b)]
+        which = "baseline" if board.baseline else "first row"
+        title = f"Comparisons with the {which} (json, html and xlsx hold every pair)"
+    tables = (comparison_table(board, chosen, title), spread_table(board), agreement_table(board))
     return [table for table in tables if table.rows]

@@ -6,6 +6,7 @@ from evalsite.report.model import (
     BEATS_ALL,
     BOLD_LEGEND,
     TIES_BEST,
+    VERSUS_MARKS,
     Comparison,
     Heading,
     Row,
@@ -23,14 +24,24 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
-def legend(headings: Sequence[Heading], method: Method) -> str:
+def cut_inputs(count: int) -> str:
+    note = f"Inputs too long for the model, whose oldest part was dropped: {count:,}."
+    return note if count else ""
+
+
+def legend(headings: Sequence[Heading], method: Method, baseline: str = "") -> str:
     """Only the tests that were really used are named."""
     tests = dict.fromkeys(test for h in headings for test in h.test.split("; ") if test)
     if not tests:
         return f"{BOLD_LEGEND}No differences were tested."
+    versus = ""
+    if baseline:
+        better, worse = VERSUS_MARKS["better"], VERSUS_MARKS["worse"]
+        versus = f"{better} Significantly better than {baseline}; {worse} significantly worse. "
     return (
         f"{BOLD_LEGEND}{BEATS_ALL} Significantly better than every other system. "
-        f"{TIES_BEST} Not significantly different from the best. All pairs are tested, two-sided, "
+        f"{TIES_BEST} Not significantly different from the best. {versus}"
+        "All pairs are tested, two-sided, "
         f"at the {percent(method.level)} level with Holm's correction per column and the dialogue "
         f"as the unit ({'; '.join(tests)})."
     )
@@ -56,6 +67,42 @@ def summary(ranking: Ranking, comparisons: Sequence[Comparison]) -> str:
     if not verdicts:
         return ""
     return f"On {ranking.column.label}{_scope(ranking)}, {top} {', and '.join(verdicts)}."
+
+
+def against_baseline(ranking: Ranking, rows: Sequence[Row], baseline: str) -> str:
+    """What the data supports about the reader's baseline, in the column that orders the rows."""
+    sides: dict[str, list[str]] = {"better": [], "": [], "worse": []}
+    for row in rows:
+        for cell in row.cells:
+            if (
+                cell.key == ranking.column.key
+                and cell.versus
+                and cell.versus.p_adjusted is not None
+            ):
+                sides[cell.versus.verdict].append(row.name)
+    verbs = {"better": "loses to", "": "can't be told apart from", "worse": "beats"}
+    verdicts = [f"{verbs[side]} {_some(names)}" for side, names in sides.items() if names]
+    return f"The baseline, {baseline}, {'; '.join(verdicts)}." if verdicts else ""
+
+
+def upsets(rankings: Sequence[Ranking], rows: Sequence[Row]) -> list[str]:
+    """Where a cheap baseline has a better score than every contender that it is compared with."""
+    found = []
+    contenders = [row.name for row in rows if not row.kind]
+    for name in (row.name for row in rows if row.kind == "baseline"):
+        won = []
+        for ranking in rankings:
+            group, merit = ranking.order.get(name, (None, 0.0))
+            rivals = [ranking.order[other] for other in contenders if other in ranking.order]
+            merits = [theirs for their_group, theirs in rivals if their_group == group]
+            if merits and merit < min(merits):
+                won.append(ranking.column.label)
+        if won:
+            found.append(
+                f"The cheap baseline {name} scores better on {listed(won)} than every system "
+                "that is not a baseline."
+            )
+    return found
 
 
 def _scope(ranking: Ranking) -> str:
@@ -104,6 +151,8 @@ def _on_systems(ranking: Ranking, rows: Sequence[Row]) -> Iterator[str]:
     noted: dict[str, list[str]] = {}
     for row in rows:
         cell = ranking.cell(row.name)
+        if cell.missing and row.kind == "reference" and ranking.column.kind == "metric":
+            continue
         if cell.missing:
             lacking.setdefault(cell.missing, []).append(row.name)
         elif cell.note:
@@ -160,6 +209,11 @@ def _on_looks(standing: Standing) -> Iterator[str]:
 
 
 def _on_tests(ranking: Ranking) -> Iterator[str]:
+    if ranking.slices > 1:
+        yield (
+            f"This is one of {ranking.slices:,} slices. Verdicts and adjusted p-values allow for "
+            "all of them, by Bonferroni's correction; intervals do not."
+        )
     tested = ranking.tested
     untested = [pair for _, pair, _ in ranking.pairs if not pair.test]
     if any(pair.dialogues == 1 for pair in untested):
@@ -175,7 +229,7 @@ def _on_tests(ranking: Ranking) -> Iterator[str]:
         yield "Where a difference has no variance, the sign-flip permutation test is used."
     if tested and ranking.powerless:
         yield "There are too few dialogues for any difference to be significant."
-    if any(pair.test != "t" and pair.value and not pair.exact for pair in tested):
+    if ranking.resampled:
         yield f"Resampling drew up to {ranking.samples:,} samples, with seed {ranking.method.seed}."
         if ranking.samples < ranking.samples_needed:
             yield (

@@ -175,7 +175,12 @@ class Response(models.Model):
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_response")]
         indexes = [
-            models.Index(fields=["run", "position"], condition=models.Q(empty=True), name="empties")
+            models.Index(
+                fields=["run", "position"], condition=models.Q(empty=True), name="empties"
+            ),
+            models.Index(
+                fields=["run", "position"], condition=models.Q(truncated=True), name="cut"
+            ),
         ]
 
     @property
@@ -222,8 +227,9 @@ class Score(models.Model):
             models.UniqueConstraint(fields=["run", "metric", "stored_options"], name="one_score")
         ]
 
-    def statistics(self, size: int) -> Statistics | str:
+    def statistics(self, size: int, *, narrow: bool = False) -> Statistics | str:
+        """`narrow` leaves counts as the small integers that they are stored as."""
         if self.rows is None:
             return self.note
-        rows = np.load(io.BytesIO(self.rows))[:size].astype(np.float64)
-        return Statistics(rows, self.signature, self.note)
+        rows = np.load(io.BytesIO(self.rows))[:size]
+        return Statistics(rows if narrow else rows.astype(np.float64), self.signature, self.note)

@@ -173,4 +173,4 @@ def test_a_board_with_nothing_on_it_yet_is_written(format):
 
 def test_an_unknown_format_is_refused(board):
     with pytest.raises(InputError, match="Choose from: table, json"):
-        render(board, "pdf")
+        render(board, "docx")

@@ -1,46 +1,85 @@
+from typing import Any
+
 from django.http import Http404, HttpResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404, render
 
-from evalsite.leaderboard.boards import Scope, build_board
-from evalsite.projects.access import MemberRequest, for_viewers
-from evalsite.projects.pages import download
-from evalsite.report.formats import FORMATS
-
-
-def number(request: MemberRequest, name: str) -> int | None:
-    text = request.GET.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 10 else None
+from evalsite.leaderboard.bundles import bundle_of
+from evalsite.leaderboard.charts import interval_plot, matrix
+from evalsite.leaderboard.views.reading import Reading, is_live, with_reading
+from evalsite.projects.access import for_viewers
+from evalsite.projects.pages import download, page_of
+from evalsite.report.formats import EXPORTS
+from evalsite.report.model import Leaderboard, percent
+from evalsite.report.writers.methods import paragraph
 
 
-def scope_of(request: MemberRequest) -> Scope | None:
-    splits = request.project.splits()
-    if split_id := number(request, "split"):
-        return Scope(get_object_or_404(splits, pk=split_id), number(request, "size"))
-    with_runs = splits.exclude(runs=None).order_by("-dataset_id")
-    split = with_runs.filter(name="test").first() or with_runs.first()
-    return Scope(split, number(request, "size")) if split else None
-
-
-@for_viewers
-def board(request: MemberRequest) -> HttpResponse:
-    scope = scope_of(request)
-    if scope is None:
-        return render(request, "leaderboard/empty.html")
-    context = {
-        "scope": scope,
-        "splits": request.project.splits().exclude(runs=None),
-        "board": build_board(scope) if scope.runs else None,
-        "formats": FORMATS,
-        "live": any(run.current_job.is_open for run in scope.unfinished),
+def table_context(board: Leaderboard) -> dict[str, Any]:
+    """For a project's page and a published one alike."""
+    studies: dict[str, int] = {}
+    for heading in board.headings:
+        studies[heading.study] = studies.get(heading.study, 0) + 1
+    sizes = [{row.cells[i].n for row in board.rows} - {0} for i in range(len(board.headings))]
+    return {
+        "board": board,
+        "studies": list(studies.items()) if any(studies) else [],
+        # A size that all of a column's cells share is said once, in its heading.
+        "headings": [
+            (heading, f"{min(own):,}" if len(own) == 1 else "")
+            for heading, own in zip(board.headings, sizes, strict=True)
+        ],
+        "uneven": {h.key for h, own in zip(board.headings, sizes, strict=True) if len(own) > 1},
+        "remarks": [note for note in board.notes if note not in board.upsets],
+        "methods": paragraph(board),
+        "formats": EXPORTS,
+        "confidence": percent(1 - board.method.level),
     }
-    return render(request, "leaderboard/board.html", context)
+
+
+def figures_context(board: Leaderboard, index: int) -> dict[str, Any]:
+    return {
+        "heading": board.headings[index],
+        "plot": interval_plot(board, index),
+        "matrix": matrix(board, index),
+    }
+
+
+def exported(board: Leaderboard, format_name: str) -> StreamingHttpResponse:
+    if format_name not in EXPORTS:
+        raise Http404
+    kind = EXPORTS[format_name]
+    noun = {"methods": "methods", "matrix": "matrix"}.get(format_name.split("-")[0], "leaderboard")
+    name = f"{noun} {board.title}"[:120]
+    return download([board.export(format_name)], name, kind.extension, kind.content_type)
 
 
 @for_viewers
-def export(request: MemberRequest, format_name: str) -> StreamingHttpResponse:
-    scope = scope_of(request)
-    if format_name not in FORMATS or scope is None or not scope.runs:
-        raise Http404
-    kind = FORMATS[format_name]
-    content = build_board(scope).export(format_name)
-    return download([content], f"leaderboard {scope.title}", kind.extension, kind.content_type)
+@with_reading(page=True)
+def board(reading: Reading) -> HttpResponse:
+    return reading.page("board", live=is_live(reading.scope), **table_context(reading.board))
+
+
+@for_viewers
+@with_reading(page=True)
+def significance(reading: Reading) -> HttpResponse:
+    board = reading.board
+    if not board.headings:
+        return reading.page("significance")
+    pairs = [pair for pair in board.comparisons if pair.metric == board.sort]
+    if board.baseline:  # its pairs first, and all from the other system's side
+        pairs = [pair.seen_from(pair.b) if pair.a == board.baseline else pair for pair in pairs]
+        pairs.sort(key=lambda pair: pair.b != board.baseline)
+    page = page_of(reading.request, pairs, 100)
+    figures = figures_context(board, board.sort_index)
+    return reading.page("significance", board=board, page=page, **figures)
+
+
+@for_viewers
+@with_reading(page=False)
+def export(reading: Reading, format_name: str) -> StreamingHttpResponse:
+    return exported(reading.board, format_name)
+
+
+@for_viewers
+@with_reading(page=False)
+def bundle(reading: Reading) -> StreamingHttpResponse:
+    pieces = bundle_of(reading.scope, reading.choices)
+    return download(pieces, f"bundle {reading.scope.title}", "zip", "application/zip")

@@ -1,11 +1,82 @@
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from annotation.results import example_ratings
 from evalsite.corpus.graph import conversation_graph
+from evalsite.corpus.model import Example, Rating
+from evalsite.leaderboard import browsing, stored
 from evalsite.leaderboard.beliefs import belief_table
+from evalsite.leaderboard.boards import slices_of
 from evalsite.leaderboard.drawing import star
+from evalsite.leaderboard.scope import Scope
+from evalsite.leaderboard.views.reading import Reading, one_of, with_reading
 from evalsite.projects.access import MemberRequest, for_viewers
+from evalsite.projects.pages import page_of
+from evalsite.report.marking import Marker
+from evalsite.report.slicing import DIMENSIONS
 from evalsite.runs.models import Response
+
+RESPONSES_SHOWN = 150
+MAX_SEARCH = 200
+
+
+@for_viewers
+@with_reading(page=True)
+def index(reading: Reading) -> HttpResponse:
+    request, scope = reading.request, reading.scope
+    search = browsing.Search(
+        request.GET.get("q", "").replace("\0", "").strip()[:MAX_SEARCH],
+        one_of(request, "system", scope.runs),
+        one_of(request, "only", browsing.KINDS),
+        one_of(request, "order", browsing.ORDERS),
+    )
+    names = [search.system] if search.system else sorted(scope.runs)
+    found = browsing.find_examples(scope, reading.part, reading.column, search)
+    page = page_of(request, found, min(20, max(3, RESPONSES_SHOWN // len(names))))
+    return reading.page(
+        "examples",
+        search=search,
+        names=sorted(scope.runs),
+        kinds=browsing.KINDS,
+        orders=browsing.ORDERS,
+        slices={DIMENSIONS[name]: parts for name, parts in slices_of(scope).items()},
+        page=page,
+        examples=browsing.show(scope, page, names, reading.column),
+    )
+
+
+@for_viewers
+@with_reading(page=True)
+def compare(reading: Reading) -> HttpResponse:
+    request, scope, board, column = reading.request, reading.scope, reading.board, reading.column
+    names = [row.name for row in board.rows if row.name in scope.runs]
+    if len(names) < 2 or column is None:
+        return reading.page("compare")
+    a = one_of(request, "a", names, names[0])
+    others = [name for name in names if name != a]
+    b = one_of(request, "b", others, board.baseline if board.baseline in others else others[0])
+    cells = {row.name: row.cells for row in board.rows}
+    pairs = {c.metric: c.seen_from(a) for c in board.comparisons if c.a in (a, b) and c.b in (a, b)}
+    rows = []
+    for heading, first, second in zip(board.headings, cells[a], cells[b], strict=True):
+        pair = pairs.get(heading.key)
+        rows.append((heading, first, second, pair, pair and pair.verdict(heading.higher_is_better)))
+    # Scores of two signatures, such as perplexities over two vocabularies, have no winner.
+    duel = browsing.duel(scope, reading.part, column, a, b) if column.key in pairs else None
+    side = one_of(request, "side", ("wins", "losses"), "widest")
+    page = page_of(request, getattr(duel, side, []), 15)
+    examples = browsing.show(scope, page, [a, b], column, differences=True)
+    return reading.page(
+        "compare",
+        names=names,
+        a=a,
+        b=b,
+        rows=rows,
+        duel=duel,
+        side=side,
+        page=page,
+        examples=examples,
+    )
 
 
 @for_viewers
@@ -14,14 +85,55 @@ def detail(request: MemberRequest, split_id: int, position: int) -> HttpResponse
     if position >= split.examples:
         raise Http404
     example = split.example_at(position)
-    responses = Response.objects.filter(run__in=split.runs.all(), position=position)
-    responses = responses.select_related("run__variant").order_by("run__variant__name", "run__size")
     context = {
         "split": split,
         "position": position,
         "example": example,
         "graph": star(conversation_graph(example)),
         "beliefs": belief_table(example),
-        "responses": {response.run.variant_id: response for response in responses}.values(),
+        **_responses(Scope(split), position, example),
     }
     return render(request, "leaderboard/example.html", context)
+
+
+def _responses(whole: Scope, position: int, example: Example) -> dict[str, object]:
+    """Every variant's response, even from an unfinished run, with its scores and ratings."""
+    split = whole.split
+    size = min((size for size in whole.sizes if size > position), default=None)
+    scope = whole if size in (None, whole.size) else Scope(split, size)
+    columns = [one for one in stored.metric_columns(scope) if one.entries] if size else []
+    runs = {run.variant.name: run for run in whole.all_runs if run.size > position}
+    runs |= scope.runs if size else {}
+    found = Response.objects.filter(run__in=[run.pk for run in runs.values()], position=position)
+    responses = {response.run_id: response for response in found}
+
+    criteria: list[tuple[str, str, str, list[Rating]]] = [
+        (one.title or one.key, study.name, one.key, ratings)
+        for study, ratings in example_ratings(split, position)
+        for one in study.column_criteria
+    ]
+
+    def ratings_of(name: str) -> list[str]:
+        return [
+            ", ".join(f"{r.values[key]:g}" for r in ratings if r.system == name and key in r.values)
+            for _, _, key, ratings in criteria
+        ]
+
+    marker = Marker(example, stored.lexicon(scope))
+    rated = {rating.system for *_, ratings in criteria for rating in ratings}
+    return {
+        "columns": columns,
+        "criteria": criteria,
+        "responses": [
+            {
+                "run": run,
+                "response": responses[run.pk],
+                "marked": marker.mark(responses[run.pk].text),
+                "scores": [browsing.score_texts(scope, c, name, [position])[0] for c in columns],
+                "ratings": ratings_of(name),
+            }
+            for name, run in sorted(runs.items())
+            if run.pk in responses
+        ],
+        "rated_references": [(name, ratings_of(name)) for name in sorted(rated - {*runs})],
+    }

@@ -53,6 +53,8 @@ def fragment(board: Leaderboard) -> str:
         parts.append(_frame(header, "l" + "r" * len(board.headings), rows))
         parts.append(f"<p>{escape(f'{tables.key_to_details(board)} {board.legend}')}</p>")
     parts.append(_list(board.notes))
+    if board.spreads:
+        parts.append(_section(tables.spread_table(board), " open"))
     if board.agreement:
         parts.append(_section(tables.agreement_table(board), " open"))
     for heading in board.headings:
@@ -74,8 +76,8 @@ def _cell(cell: Cell) -> str:
     if cell.missing:
         return f'<td title="{escape(cell.missing)}">{cell.text}</td>'
     value = f"<strong>{cell.text}</strong>" if cell.best else cell.text
-    interval, rank, common = tables.details(cell)
-    details = filter(None, (interval, f"rank {rank}" if cell.rank else rank, common))
+    interval, rank, *others = tables.details(cell)
+    details = filter(None, (interval, f"rank {rank}" if cell.rank else rank, *others))
     return f"<td>{value}{cell.mark}{''.join(f'<small>{text}</small>' for text in details)}</td>"
 
 

@@ -16,6 +16,7 @@ def write(board: Leaderboard) -> bytes:
             "scores": {cell.key: _fields(cell, "key", "decimals") for cell in row.cells},
             "empty": row.empty,
             "note": row.note,
+            "kind": row.kind,
         }
         for row in board.rows
     ]
@@ -31,6 +32,8 @@ def write(board: Leaderboard) -> bytes:
             heading.key: _fields(heading, "key", "signature") for heading in board.headings
         },
         "left_out": board.left_out,
+        "baseline": board.baseline or None,
+        "spreads": [_fields(spread, "label", "decimals") for spread in board.spreads],
         "method": board.method,
         "notes": board.notes,
     }

@@ -6,7 +6,7 @@ from evalsite.report.writers.latex_text import FOREIGN, FOREIGN_DEFINITION, esca
 
 ROOM = 78  # characters of \small type across the standard article's page
 PADDING = 3  # the same measure, between columns
-MARKS = {BEATS_ALL: "*", TIES_BEST: r"\dagger", "": ""}
+MARKS = {BEATS_ALL: "*", TIES_BEST: r"\dagger", "△": r"\bigtriangleup", "▽": r"\bigtriangledown"}
 
 
 def write(board: Leaderboard) -> bytes:
@@ -58,6 +58,11 @@ def _caption(board: Leaderboard) -> str:
 
 def _notes(board: Leaderboard) -> str:
     sentences = list(board.cautions)
+    families: dict[str, list[str]] = {}
+    for spread in board.spreads:
+        label = f"{spread.family}, mean ± SD over {len(spread.systems)} seeds"
+        families.setdefault(label, []).append(f"{spread.label} {spread.text}")
+    sentences += [f"{label}: {', '.join(scores)}." for label, scores in families.items()]
     if alphas := [f"{a.label} {a.alpha_text}" for a in board.agreement if a.alpha is not None]:
         sentences.append(f"Krippendorff's α: {', '.join(alphas)}.")
     return " ".join(sentences)
@@ -67,7 +72,9 @@ def _cell(cell: Cell) -> str:
     text = escape(cell.text.replace("-", "−"))
     if cell.best:
         text = rf"\textbf{{{text}}}"
-    if raised := MARKS[cell.mark] + (rf"\mathrm{{{cell.group}}}" if cell.group else ""):
+    if raised := "".join(MARKS[mark] for mark in cell.marks) + (
+        rf"\mathrm{{{cell.group}}}" if cell.group else ""
+    ):
         text += rf"\rlap{{$^{{{raised}}}$}}"  # takes no room, so that the digits line up
     return text if cell.common is None else rf"{text}\quad({cell.common_text})"
 

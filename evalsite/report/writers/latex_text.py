@@ -20,7 +20,14 @@ MATH = {
     **{chr(ord("α") + i): name for i, name in enumerate(GREEK.split())},
     **{chr(ord("π") + i): name for i, name in enumerate(LATER_GREEK.split())},
     **{"↑": "uparrow", "↓": "downarrow", "→": "rightarrow", "†": "dagger", "×": "times"},
-    **{"±": "pm", "≤": "leq", "≥": "geq", "Δ": "Delta"},
+    **{
+        "±": "pm",
+        "≤": "leq",
+        "≥": "geq",
+        "Δ": "Delta",
+        "△": "bigtriangleup",
+        "▽": "bigtriangledown",
+    },
 }
 COMMANDS = {
     **{"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "|": "textbar"},

@@ -11,6 +11,7 @@ from evalsite.report.tables import visible
 from evalsite.report.writers.csv import Value, records
 
 COMPARISON = ("metric", "a", "b", "difference", "low", "high", "p", "p_adjusted", "significant")
+SPREAD = ("family", "key", "mean", "deviation", "lowest", "highest")
 AGREEMENT = ("key", "level", "alpha", "kappa", "raw", "responses", "ratings", "annotators")
 
 
@@ -21,6 +22,8 @@ def write(board: Leaderboard) -> bytes:
         _sheet(book, "Scores", records(board))
         if board.comparisons:
             _sheet(book, "Comparisons", _fields(board.comparisons, (*COMPARISON, "n", "test")))
+        if board.spreads:
+            _sheet(book, "Seeds", _fields(board.spreads, SPREAD))
         if board.agreement:
             _sheet(book, "Agreement", _fields(board.agreement, (*AGREEMENT, "reason")))
         signatures = (f"{heading.label}: {heading.signature}" for heading in board.headings)
@@ -37,7 +40,7 @@ def _overview(book: Workbook, board: Leaderboard) -> None:
             if cell.value is not None:
                 # The mark is part of the number's format, so the cell still sorts and sums.
                 digits = f"{0:.{cell.decimals}f}"
-                suffix = cell.mark + (f" ({cell.group})" if cell.group else "")
+                suffix = cell.marks + (f" ({cell.group})" if cell.group else "")
                 pattern = f'{digits}"{suffix}"' if suffix else f"{digits}_*"
                 style = book.add_format({"bold": cell.best, "num_format": pattern})
                 sheet.write_number(y, x, cell.value, style)

@@ -248,7 +248,12 @@ class Migration(migrations.Migration):
                         condition=models.Q(("empty", True)),
                         fields=["run", "position"],
                         name="empties",
-                    )
+                    ),
+                    models.Index(
+                        condition=models.Q(("truncated", True)),
+                        fields=["run", "position"],
+                        name="cut",
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(fields=("run", "position"), name="one_response")

@@ -1,0 +1,57 @@
+"""A board's examples, outputs and ratings, as one download."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from django.conf import settings
+from msgspec.structs import replace
+
+from annotation.results import study_ratings
+from evalsite.errors import InputError
+from evalsite.leaderboard import stored
+from evalsite.leaderboard.boards import Choices, build_board
+from evalsite.leaderboard.scope import Scope
+from evalsite.report.bundle import Rated, Scored, bundle
+
+
+def bundle_of(scope: Scope, choices: Choices) -> Iterable[bytes]:
+    split = scope.split
+    # A rating that arrives in between would be in the files but not in the board.
+    for _ in range(5):
+        board = build_board(scope, replace(choices, slice=""))
+        studies = list(_studies(scope))
+        later = Scope(split, scope.size)
+        if later.ratings_version == scope.ratings_version:
+            break
+        scope = later
+    else:
+        raise InputError("Ratings keep arriving. Close the study, or try again when it is quiet.")
+    # The model's name may be a folder on the server, which is no reader's business.
+    model = "" if settings.BLEURT_MODEL.startswith(("/", ".", "~")) else settings.BLEURT_MODEL
+    scored = Scored(
+        split.name,
+        split.read_dialogues,
+        cache(lambda: split.read_examples()[: scope.size]),
+        {name: run.read_responses for name, run in sorted(scope.runs.items())},
+        replace(scope.plan.options, bleurt_model=model if "bleurt" in scope.plan.metrics else ""),
+        scope.size if scope.size < split.examples else None,
+    )
+    return bundle(board, scored, studies)
+
+
+def _studies(scope: Scope) -> Iterator[Rated]:
+    """Just the ratings that the board counts."""
+    columns = stored.rating_columns(scope)
+    for study in scope.split.studies.all():
+        own = {column.key: column for column in columns if column.study == study.name}
+        if not own:
+            continue
+        systems = {name for one in own.values() for name in (*one.entries, *one.missing)}
+        examples = {example for one in own.values() for example in one.example_ids}
+        ratings, automatic = (
+            [one for one in given if one.system in systems and one.example_id in examples]
+            for given in study_ratings(study)
+        )
+        criteria = [one for one in study.column_criteria if f"{study.name}: {one.key}" in own]
+        adaptive = bool(study.design.adaptive_on)
+        yield Rated(study.name, ratings, automatic, criteria, study.options.z_scores, adaptive)

@@ -1,0 +1,63 @@
+"""What is known of how each system on a board was made: its factors and its seed."""
+
+import json
+from collections.abc import Hashable
+
+from evalsite.leaderboard.scope import Scope
+from evalsite.report.ablations import SEED, Design
+from evalsite.report.seeds import seed_in
+from evalsite.runs.models import Training, Variant
+
+# The parts of a recipe that its factors already describe.
+DESCRIBED = ("architecture", "graph", "base_model", "seed")
+
+
+def designs_of(scope: Scope) -> dict[str, Design]:
+    variants = {name: run.variant for name, run in sorted(scope.runs.items())}
+    checkpoints = [variant.checkpoint_id for variant in variants.values() if variant.checkpoint_id]
+    trainings = Training.objects.filter(checkpoint__in=checkpoints).defer("curve")
+    by_checkpoint: dict[int | None, Training] = {one.checkpoint_id: one for one in trainings}
+    return {
+        name: _design(variant, by_checkpoint.get(variant.checkpoint_id))
+        for name, variant in variants.items()
+    }
+
+
+def families(scope: Scope) -> dict[str, str]:
+    """A label for each system. Those that differ only in a seed share theirs."""
+    groups: dict[Hashable, dict[Hashable, str]] = {}
+    for name, design in designs_of(scope).items():
+        variant = scope.runs[name].variant
+        samples = variant.stored_settings.get("decoding", {}).get("strategy") == "sample"
+        identity: Hashable
+        if SEED in design.factors:
+            identity = json.dumps([design.factors | {SEED: ""}, design.conditions], sort_keys=True)
+        elif samples:
+            model = variant.checkpoint_id, variant.endpoint_id, variant.served_model
+            identity = variant.generator, model, _settings(variant)
+        else:
+            continue
+        seed = design.factors.get(SEED), samples and variant.stored_settings.get(SEED)
+        groups.setdefault(identity, {}).setdefault(seed, name)
+    labels = {name: f"\0{name}" for name in scope.runs}  # no other system can have it
+    for names in (list(group.values()) for group in groups.values() if len(group) > 1):
+        stems = {(seed_in(name) or (name,))[0] for name in names}
+        label = stems.pop() if len(stems) == 1 else ""
+        if not label or label in labels.values():
+            label = f"{names[0]} and its other seeds"
+        labels.update(dict.fromkeys(names, label))
+    return labels
+
+
+def _design(variant: Variant, training: Training | None) -> Design:
+    factors, conditions = variant.factors, {}
+    if training:
+        recipe = {key: str(value) for key, value in training.recipe.items() if key not in DESCRIBED}
+        conditions = recipe | {"data": str(training.dataset_id), "settings": _settings(variant)}
+    elif not factors and (named := seed_in(variant.name)):
+        factors = {"variant": named[0], SEED: named[1]}
+    return Design(factors, variant.checkpoint_id or variant.name, conditions)
+
+
+def _settings(variant: Variant) -> str:
+    return json.dumps(variant.stored_settings | {SEED: 0}, sort_keys=True)

@@ -1,0 +1,105 @@
+"""Which runs a board shows, and the versions of all that it is made from."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from evalsite.jobs.models import State
+from evalsite.projects.models import Split
+from evalsite.runs.models import Run, Score, ScoringPlan, Variant
+
+UNSCORED: dict[str, str] = {
+    State.FAILED: "Scoring failed; the run's page says why.",
+    State.CANCELLED: "Scoring was cancelled.",
+}
+
+
+@dataclass
+class Scope:
+    """What one board covers: every variant that has answered a split's first `size` examples."""
+
+    split: Split
+    wanted_size: int | None = None
+
+    @cached_property
+    def all_runs(self) -> list[Run]:
+        return list(self.split.runs.with_jobs().order_by("size", "pk"))
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return sorted({run.size for run in self.all_runs if run.job.is_done}, reverse=True)
+
+    @cached_property
+    def size(self) -> int:
+        """By default the most, so that a quick trial never shrinks the table for a paper."""
+        if self.wanted_size and self.wanted_size in self.sizes:
+            return self.wanted_size
+        return max(self.sizes, default=self.split.examples)
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        ready = [run for run in self.all_runs if run.job.is_done and run.size >= self.size]
+        return {run.variant.name: run for run in reversed(ready)}
+
+    @property
+    def too_short(self) -> list[Run]:
+        done = [run for run in self.all_runs if run.job.is_done]
+        return [run for run in done if run.variant.name not in self.runs]
+
+    @property
+    def unfinished(self) -> list[Run]:
+        return [run for run in self.all_runs if not run.current_job.is_done]
+
+    @property
+    def title(self) -> str:
+        part = f", first {self.size:,} examples" if self.size < self.split.examples else ""
+        return f"{self.split}{part}"
+
+    @cached_property
+    def plan(self) -> ScoringPlan:
+        return ScoringPlan.of(self.split)
+
+    def scores(self) -> QuerySet[Score]:
+        return Score.objects.filter(
+            run__in=[run.pk for run in self.runs.values()],
+            metric__in=self.plan.metrics,
+            stored_options=self.plan.stored_options,
+        )
+
+    @cached_property
+    def unscored(self) -> dict[tuple[int, str], str]:
+        """Why a run may lack a metric."""
+        return {
+            (run.pk, metric): UNSCORED[job.state]
+            for run in self.runs.values()
+            for job in run.scoring_jobs.all()
+            if job.state in UNSCORED
+            for metric in job.arguments["metrics"]
+        }
+
+    @property
+    def split_version(self) -> Hashable:
+        """A split never changes. The time tells it from one that once had the same id."""
+        return self.split.pk, self.split.dataset.created_at
+
+    @cached_property
+    def responses_version(self) -> Hashable:
+        """A finished run's responses never change."""
+        runs = tuple((name, run.pk, run.job.created_at) for name, run in self.runs.items())
+        return self.split_version, self.size, runs
+
+    @cached_property
+    def scores_version(self) -> Hashable:
+        scores = frozenset(self.scores().values_list("pk", "scored_at"))
+        unscored = frozenset(self.unscored.items())
+        return self.responses_version, tuple(self.plan.metrics), scores, unscored
+
+    @cached_property
+    def ratings_version(self) -> Hashable:
+        fields = ["pk", "version", "name", "stored_design", "stored_options", "stored_course"]
+        # Names off the board count too: the reference avoids them, and adaptive studies cite them.
+        variants = Variant.objects.filter(project=self.split.dataset.project_id)
+        names = frozenset(variants.values_list("pk", "name"))
+        return self.responses_version, tuple(self.split.studies.values_list(*fields)), names

@@ -1,0 +1,66 @@
+"""Freezing a board for readers outside the project."""
+
+import msgspec
+import numpy as np
+
+from evalsite.errors import InputError
+from evalsite.leaderboard.boards import Choices, build_board, find_slice
+from evalsite.leaderboard.browsing import in_view, show
+from evalsite.leaderboard.models import Published, PublishedExample, Snapshot
+from evalsite.leaderboard.scope import Scope
+from evalsite.report.columns import AUTOMATIC
+from evalsite.report.model import Leaderboard
+
+EXAMPLES = 20
+
+
+def publish(
+    scope: Scope,
+    choices: Choices,
+    title: str = "",
+    *,
+    with_examples: bool = False,
+    with_annotators: bool = False,
+) -> Snapshot:
+    board = build_board(scope, choices)
+    if not board.headings:
+        raise InputError("No system has a score yet, so there is nothing to publish.")
+    published = Published(
+        board,
+        scope.split.dataset.description,
+        _examples(scope, choices, board) if with_examples else (),
+        _annotators(scope, board) if with_annotators else [],
+    )
+    return Snapshot.objects.create(
+        project_id=scope.split.dataset.project_id,
+        title=(title or board.title)[:200],
+        with_examples=with_examples,
+        with_annotators=with_annotators,
+        content=msgspec.json.encode(published).decode(),
+    )
+
+
+def _examples(scope: Scope, choices: Choices, board: Leaderboard) -> tuple[PublishedExample, ...]:
+    """Evenly spaced, so that nobody has picked them."""
+    positions = in_view(scope, find_slice(scope, choices.slice))
+    spaced = np.unique(np.linspace(0, len(positions) - 1, EXAMPLES).astype(int))
+    names = [row.name for row in board.rows if row.name in scope.runs]
+    return tuple(
+        PublishedExample(
+            shown.example.id,
+            shown.example.last_user_text,
+            shown.example.references,
+            [(answer.system, answer.text) for answer in shown.answers],
+        )
+        for shown in show(scope, positions[spaced], names, None)
+    )
+
+
+def _annotators(scope: Scope, board: Leaderboard) -> list[tuple[str, list[str]]]:
+    found = []
+    for study in scope.split.studies.filter(name__in={one.study for one in board.headings}):
+        people = study.annotators.filter(excluded=False).exclude(name=AUTOMATIC)
+        people = people if study.is_imported else people.filter(tasks__ratings__isnull=False)
+        if names := list(people.values_list("name", flat=True).distinct()):
+            found.append((study.name, names))
+    return found

@@ -1,0 +1,105 @@
+"""A scope's stored numbers as columns, each read once for a version."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from annotation.results import study_columns
+from evalsite.corpus.entities import Lexicon
+from evalsite.leaderboard.memory import remembered
+from evalsite.leaderboard.scope import Scope
+from evalsite.report.columns import Column, metric_column
+from evalsite.report.marking import known_entities
+from evalsite.report.slicing import Facets, example_scores, find_facets, places
+from evalsite.runs.models import Response
+from evalsite.stats.samples import Codes, Floats
+
+
+def weight(columns: Iterable[Column]) -> int:
+    samples = [entry.sample for column in columns for entry in column.entries.values()]
+    judgements = sum(3 * s.judgements.values.nbytes for s in samples if s.judgements)
+    return judgements + sum(sample.rows.nbytes for sample in samples)
+
+
+def metric_columns(scope: Scope) -> list[Column]:
+    def read() -> list[Column]:
+        found = {
+            (score.run_id, score.metric): score.statistics(scope.size, narrow=True)
+            for score in scope.scores().iterator(chunk_size=20)
+        }
+        results = scope.unscored | found
+        conversations = np.array(scope.split.conversation_numbers(scope.size), np.intp)
+        return [
+            metric_column(
+                metric,
+                {
+                    name: results.get((run.pk, metric), "Not scored yet.")
+                    for name, run in sorted(scope.runs.items())
+                },
+                conversations,
+            )
+            for metric in scope.plan.metrics
+        ]
+
+    return remembered(("metrics", scope.scores_version), read, weight)
+
+
+def rating_columns(scope: Scope) -> list[Column]:
+    key = ("ratings", scope.ratings_version)
+    return remembered(key, lambda: study_columns(scope.split, scope.runs), weight)
+
+
+def scored_columns(scope: Scope) -> list[Column]:
+    return [one for one in (*metric_columns(scope), *rating_columns(scope)) if one.entries]
+
+
+def version(scope: Scope, column: Column) -> Hashable:
+    return column.key, scope.scores_version if column.kind == "metric" else scope.ratings_version
+
+
+def flagged(scope: Scope, flag: str) -> dict[str, Codes]:
+    """The positions of each system's responses that are "empty", or "truncated"."""
+
+    def read() -> dict[str, Codes]:
+        found: dict[int, list[int]] = {run.pk: [] for run in scope.runs.values()}
+        rows = Response.objects.filter(run__in=list(found), **{flag: True}).order_by()
+        for run, position in rows.values_list("run", "position"):
+            if position < scope.size:
+                found[run].append(position)
+        return {name: np.array(found[run.pk], np.intp) for name, run in scope.runs.items()}
+
+    key = (flag, scope.responses_version)
+    return remembered(key, read, lambda found: sum(own.nbytes for own in found.values()))
+
+
+def facets(scope: Scope) -> Facets:
+    def read() -> Facets:
+        return find_facets(e for one in scope.split.read_dialogues() for e in one.examples())
+
+    return remembered(("facets", scope.split_version), read, lambda f: 200 * len(f.positions))
+
+
+def lexicon(scope: Scope) -> Lexicon:
+    key = ("entities", scope.split_version)
+    return remembered(
+        key, lambda: known_entities(scope.split.read_examples()), lambda found: 200 * len(found)
+    )
+
+
+def positions_of(scope: Scope, column: Column) -> Codes:
+    """Where in the split each of the column's rows is."""
+    if column.kind == "metric":
+        return places(column, {})
+    key = ("places", version(scope, column))
+    return remembered(key, lambda: places(column, facets(scope).positions), lambda own: own.nbytes)
+
+
+def scores_at(scope: Scope, column: Column, name: str, positions: Sequence[int] | Codes) -> Floats:
+    """A system's score on each of these examples alone; NaN where it has none."""
+    if name not in column.entries:
+        return np.full(len(positions), np.nan)
+    if column.kind == "metric":
+        return example_scores(column, name, np.asarray(positions, np.intp))
+    scores = np.full(scope.split.examples, np.nan)
+    scores[positions_of(scope, column)] = example_scores(column, name)
+    return scores[np.asarray(positions, np.intp)]

@@ -1,0 +1,167 @@
+"""A zip of a board's inputs, with the commands that give its numbers again."""
+
+import io
+import re
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+from zipstream import ZIP_DEFLATED, ZipStream
+
+from evalsite.corpus import native
+from evalsite.corpus.model import Dialogue, Example, Rating, Response
+from evalsite.corpus.outputs import write_outputs
+from evalsite.metrics.base import Options
+from evalsite.report.columns import AUTOMATIC, Criterion
+from evalsite.report.model import Leaderboard
+from evalsite.report.tables import visible
+
+T = TypeVar("T")
+
+UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|^[. ]|[. ]$')
+LONGEST_NAME = 200  # bytes
+README = """{title}
+
+leaderboard.json is the board, and methods.txt says how it was made. To compute it again, install
+Evalsite and run `sh commands.sh` in this folder. Each command writes the numbers of some of the
+board's columns into a file results-N.json.
+"""
+
+
+class Scored(Struct, frozen=True):
+    """The callables are first called while the archive is read, and one at a time."""
+
+    split: str
+    dialogues: Callable[[], Iterable[Dialogue]]
+    examples: Callable[[], Sequence[Example]]  # those that have responses
+    outputs: Mapping[str, Callable[[], Sequence[Response]]]
+    options: Options
+    limit: int | None = None
+
+
+class Rated(Struct, frozen=True):
+    name: str
+    ratings: Sequence[Rating]
+    automatic: Sequence[Rating]
+    criteria: Sequence[Criterion]
+    z_scores: bool = False
+    adaptive: bool = False
+
+
+def bundle(board: Leaderboard, scored: Scored | None, studies: Sequence[Rated]) -> Iterable[bytes]:
+    archive = ZipStream(compress_type=ZIP_DEFLATED, compress_level=1)
+    commands, remarks = [], []
+    if scored:
+        stems = _stems(scored.outputs)
+        archive.add(
+            (native.encode(one) + b"\n" for one in _later(scored.dialogues)), "dataset.jsonl"
+        )
+        for name, responses in scored.outputs.items():
+            archive.add(_outputs(scored, responses), f"outputs/{stems[name]}.jsonl")
+        remarks += [f"The system {n} is {stem} here." for n, stem in stems.items() if n != stem]
+        if metrics := [heading.key for heading in board.headings if heading.kind == "metric"]:
+            commands.append(_score_command(scored, metrics, stems.values()))
+    stems = _stems(study.name for study in studies)
+    for study in studies:
+        path = f"ratings/{stems[study.name]}.jsonl"
+        archive.add(_later(partial(_ratings, study)), path)
+        commands += _ratings_commands(study, path)
+        if study.adaptive:
+            remarks.append(
+                f"{study.name} is an adaptive study. Its means are computed again, but not its "
+                "intervals and p-values: those of the board allow for its repeated looks."
+            )
+    method = board.method
+    testing = ["--test", method.test, "--level", str(method.level), "--seed", str(method.seed)]
+    testing += ["--samples", str(method.samples)] if method.samples else []
+    lines = (
+        shlex.join(["evalsite", *command, *testing, "--out", f"results-{number}.json"])
+        for number, command in enumerate(commands, 1)
+    )
+    archive.add("\n".join(["set -e", *lines, ""]), "commands.sh")
+    readme = README.format(title=visible(board.title or "Leaderboard"))
+    archive.add("\n".join([readme, *map(visible, remarks), ""]), "README.txt")
+    archive.add(_later(lambda: [board.export("json")]), "leaderboard.json")
+    archive.add(board.export("methods"), "methods.txt")
+    return archive
+
+
+def save_bundle(
+    path: Path, board: Leaderboard, scored: Scored | None, studies: Sequence[Rated]
+) -> None:
+    with path.open("wb") as file:
+        file.writelines(bundle(board, scored, studies))
+
+
+def _later(make: Callable[[], Iterable[T]]) -> Iterator[T]:
+    yield from make()
+
+
+def _stems(names: Iterable[str]) -> dict[str, str]:
+    """Names that are safe for files, and distinct even where letter case counts for nothing."""
+    stems: dict[str, str] = {}
+    for name in names:
+        base = UNSAFE.sub("_", name).encode()[:LONGEST_NAME].decode(errors="ignore")
+        taken = {stem.casefold() for stem in stems.values()}
+        choices = (f"{base} ({n})" if n > 1 else base for n in range(1, len(taken) + 2))
+        stems[name] = next(stem for stem in choices if stem.casefold() not in taken)
+    return stems
+
+
+def _outputs(scored: Scored, responses: Callable[[], Sequence[Response]]) -> Iterator[bytes]:
+    file, examples = io.BytesIO(), scored.examples()
+    write_outputs(file, examples, responses()[: len(examples)])
+    yield file.getvalue()
+
+
+def _score_command(scored: Scored, metrics: list[str], stems: Iterable[str]) -> list[str]:
+    options = scored.options
+    return [
+        *("score", "dataset.jsonl", *(f"outputs/{stem}.jsonl" for stem in stems)),
+        *("--split", scored.split, "--metrics", ",".join(metrics)),
+        *(["--limit", str(scored.limit)] if scored.limit else []),
+        *(["--tokenizer", options.tokenizer] if options.tokenizer else []),
+        *(["--bleurt-model", options.bleurt_model] if options.bleurt_model else []),
+        *["--lowercase"] * options.lowercase,
+        *["--stem"] * options.stem,
+    ]
+
+
+def _ratings(study: Rated) -> Iterator[bytes]:
+    def line(rating: Rating, annotator: str) -> dict[str, object]:
+        return {
+            "id": rating.example_id,
+            "dialogue_id": rating.dialogue_id,
+            "system": rating.system,
+            "annotator": annotator,
+            "response_id": rating.response_id,
+            **{criterion.key: rating.values.get(criterion.key) for criterion in study.criteria},
+        }
+
+    encode = msgspec.json.Encoder().encode_lines
+    for start in range(0, len(study.ratings), 5000):
+        yield encode(line(one, one.annotator) for one in study.ratings[start : start + 5000])
+    yield encode(line(one, AUTOMATIC) for one in study.automatic)
+
+
+def _ratings_commands(study: Rated, path: str) -> Iterator[list[str]]:
+    """One for each kind of scale, since the command takes only one."""
+    scales: dict[tuple[tuple[float, float] | None, str], list[Criterion]] = {}
+    for criterion in study.criteria:
+        scales.setdefault((criterion.bounds, criterion.level), []).append(criterion)
+    for (bounds, level), criteria in scales.items():
+        keys = [criterion.key for criterion in criteria]
+        # A key with a comma can't be listed, and only a file whose columns were all taken has one.
+        listable = not any("," in key for key in keys)
+        yield [
+            *("ratings", path),
+            *(["--column", f"criteria={','.join(keys)}"] if listable else []),
+            *(["--bounds", *map(str, bounds)] if bounds else []),
+            *(["--scale", level] if level else []),
+            *(f"--lower-is-better={one.key}" for one in criteria if not one.higher_is_better),
+            *["--z-scores"] * study.z_scores,
+        ]

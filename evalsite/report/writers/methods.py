@@ -1,0 +1,107 @@
+"""A paper's paragraph on its evaluation, from what the board really did."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+
+from evalsite.report.model import Heading, Leaderboard, percent
+from evalsite.report.tables import visible
+from evalsite.report.wording import listed
+from evalsite.stats.sequential import NAME as SEQUENTIAL
+
+
+def write(board: Leaderboard) -> bytes:
+    return f"{paragraph(board)}\n".encode()
+
+
+def paragraph(board: Leaderboard) -> str:
+    if not board.headings:
+        return visible(" ".join(["No system has a score yet.", *board.notes]))
+    sentences = [*_systems(board), *_metrics(board), *_ratings(board), *_tests(board)]
+    sentences += [caution for caution in board.cautions if caution not in board.upsets]
+    sentences.append(f"All figures were computed with Evalsite {version('evalsite')}.")
+    return visible(" ".join(sentences))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _extent(headings: Sequence[Heading]) -> str:
+    widest = max(headings, key=lambda heading: heading.examples)
+    examples = _counted(widest.examples, "example")
+    if widest.dialogues == widest.examples:
+        return f"{examples}, each counted as a dialogue of its own"
+    return f"{examples} from {_counted(widest.dialogues, 'dialogue')}"
+
+
+def _systems(board: Leaderboard) -> Iterator[str]:
+    kinds = [row.kind for row in board.rows]
+    sentence = f"We evaluated {_counted(len(kinds) - kinds.count('reference'), 'system')}"
+    if cheap := [row.name for row in board.rows if row.kind == "baseline"]:
+        sentence += f", including the baseline{'s' * (len(cheap) > 1)} {listed(cheap)}"
+        sentence += "," * bool(board.title)
+    yield f"{sentence} on {board.title}." if board.title else f"{sentence}."
+    if "reference" in kinds:
+        yield "The dataset's references were rated as a further system."
+
+
+def _metrics(board: Leaderboard) -> Iterator[str]:
+    if metrics := [heading for heading in board.headings if heading.kind == "metric"]:
+        named = listed(f"{heading.title} ({heading.signature})" for heading in metrics)
+        yield f"On {_extent(metrics)}, we computed {named}."
+
+
+def _ratings(board: Leaderboard) -> Iterator[str]:
+    studies: dict[str, list[Heading]] = {}
+    for heading in board.headings:
+        if heading.kind == "rating":
+            studies.setdefault(heading.study, []).append(heading)
+    for study, criteria in studies.items():
+        agreement = {one.key: one for one in board.agreement}
+        found = [(h.title, agreement[h.key]) for h in criteria if h.key in agreement]
+        annotators = max((one.annotators for _, one in found), default=0)
+        who = f" by {_counted(annotators, 'annotator')}" if annotators else ""
+        yield (
+            f"{f'In the study “{study}”, responses' if study else 'Responses'} to "
+            f"{_extent(criteria)}, were rated{who} for {listed(map(_scale, criteria))}. A system's "
+            "score is the mean, over its responses, of each response's mean rating."
+        )
+        alphas = [
+            f"{one.alpha_text} for {title} ({one.level}; {one.responses:,} responses)"
+            for title, one in found
+            if one.alpha is not None
+        ]
+        if alphas:
+            yield f"Krippendorff's α was {listed(alphas)}."
+
+
+def _scale(heading: Heading) -> str:
+    scale = heading.signature.partition("|scale:")[2]
+    return f"{heading.title} ({scale})" if scale else heading.title
+
+
+def _tests(board: Leaderboard) -> Iterator[str]:
+    level = board.method.level
+    if any(cell.low is not None for row in board.rows for cell in row.cells):
+        yield (
+            f"Intervals are {percent(1 - level)} t intervals, with standard errors from leaving "
+            "out one dialogue at a time (the jackknife)."
+        )
+    tests: dict[str, list[str]] = {}
+    for heading in board.headings:
+        if heading.test:
+            tests.setdefault(heading.test.replace("; ", " or the "), []).append(heading.label)
+    if not tests:
+        yield "No differences were tested."
+        return
+    used = "; ".join(f"{listed(labels)} by the {test}" for test, labels in tests.items())
+    yield (
+        f"We tested all pairs of systems, two-sided and with the dialogue as the unit, on {used}. "
+        f"P-values have Holm's correction within each column, and the level is {percent(level)}. "
+        "A rank is a range, from one more than the number of significantly better systems to the "
+        "total less the significantly worse."
+    )
+    if any(SEQUENTIAL in test for test in tests):
+        yield "The adaptive study's tests allow for its repeated looks at the ratings."
+    if board.spreads:
+        yield "Spreads are sample standard deviations over seeds; each test is of two single runs."

@@ -1,0 +1,148 @@
+"""Figures for a paper: intervals, and the significance of every pair."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable
+from functools import cache, partial
+from textwrap import fill
+
+import matplotlib
+from anyascii import anyascii
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
+from matplotlib.patches import Patch
+
+from evalsite.report.model import Leaderboard, percent
+from evalsite.report.tables import visible
+
+Spelling = Callable[[str], str]
+
+STYLE = {
+    "font.family": "DejaVu Sans",
+    "font.size": 8,
+    "text.parse_math": False,  # names may hold dollar signs
+    "text.usetex": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "svg.fonttype": "none",
+    "svg.hashsalt": "evalsite",
+}
+UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+INK, GREY = "#3b4fd8", "#586074"
+VERDICTS = {  # they differ in sign as well as colour, for print
+    "better": ("#9ecae1", "+", "row is better"),
+    "worse": ("#fdae6b", "−", "row is worse"),
+    "": ("#e8e8e8", "", "can't be told apart"),
+}
+PANELS_ACROSS = 4
+LONGEST_NAME = 48
+_drawing = threading.Lock()  # Matplotlib's settings are global
+
+
+def _intervals(board: Leaderboard, spell: Spelling) -> Figure:
+    across = min(PANELS_ACROSS, len(board.headings))
+    down = -(-len(board.headings) // across)
+    names = [spell(row.name) for row in board.rows]
+    size = (0.4 + _room(names) + 1.7 * across, 0.3 + down * (0.7 + 0.19 * len(names)))
+    figure = Figure(size, layout="constrained")
+    for index, heading in enumerate(board.headings):
+        axes = figure.add_subplot(down, across, index + 1)
+        for y, row in enumerate(board.rows):
+            cell, colour = row.cells[index], GREY if row.kind else INK
+            if cell.low is not None and cell.high is not None:
+                axes.plot([cell.low, cell.high], [y, y], color=colour, linewidth=1.2)
+            if cell.value is not None:
+                fill_colour = colour if cell.best else "white"
+                axes.plot(cell.value, y, "o", color=colour, markerfacecolor=fill_colour, ms=4)
+                if cell.group:
+                    axes.annotate(
+                        cell.group, (cell.value, y), xytext=(3, 2), textcoords="offset points"
+                    )
+            if cell.value is not None and row.name == board.baseline:
+                axes.axvline(cell.value, color=GREY, linestyle="--", linewidth=0.7)
+        axes.set_title(fill(f"{spell(heading.label)} {heading.arrow}", 26), fontsize=8)
+        labels = [""] * len(names) if index % across else names
+        axes.set_yticks(range(len(names)), labels)
+        axes.set_ylim(len(names) - 0.5, -0.5)
+        axes.tick_params(axis="y", length=0)
+        axes.locator_params(axis="x", nbins=4)
+        axes.grid(color="#e8e8e8", linewidth=0.5)
+        axes.spines[["top", "right", "left"]].set_visible(False)
+    figure.supxlabel(f"{percent(1 - board.method.level)} intervals; filled: the best", fontsize=8)
+    return figure
+
+
+def _matrix(board: Leaderboard, spell: Spelling) -> Figure:
+    index = board.sort_index
+    heading = board.headings[index]
+    pairs = board.verdicts(heading)
+    systems = [row.name for row in board.rows if row.cells[index].value is not None]
+    names = [spell(name) for name in systems]
+    side = _room(names) + 0.22 * len(names)
+    figure = Figure((max(4.6, side + 0.4), side + 1.2), layout="constrained")
+    axes = figure.add_subplot(aspect="equal")
+    squares: dict[str, list[tuple[int, int]]] = {verdict: [] for verdict in VERDICTS}
+    for y, a in enumerate(systems):
+        for x, b in enumerate(systems):
+            if (pair := pairs.get((a, b))) and pair.p is not None:
+                squares[pair.verdict(heading.higher_is_better)].append((x, y))
+    for verdict, (colour, sign, _) in VERDICTS.items():
+        corners = [(-0.46, -0.46), (0.46, -0.46), (0.46, 0.46), (-0.46, 0.46)]
+        shapes = [[(x + dx, y + dy) for dx, dy in corners] for x, y in squares[verdict]]
+        axes.add_collection(PolyCollection(shapes, facecolors=colour))
+        if sign and squares[verdict]:
+            marker = "+" if sign == "+" else "_"
+            axes.plot(*zip(*squares[verdict], strict=True), marker, color="black", ms=5, mew=0.7)
+    axes.set_xticks(range(len(names)), names, rotation=90)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(names) - 0.5, -0.5), frame_on=False)
+    axes.tick_params(length=0)
+    level = percent(board.method.level)
+    figure.suptitle(f"{spell(heading.label)}, at {level} with Holm's correction", fontsize=8)
+    keys = [
+        Patch(color=colour, label=f"{sign} {words}".strip())
+        for colour, sign, words in VERDICTS.values()
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _room(names: list[str]) -> float:
+    """In inches."""
+    return 0.3 + 0.075 * max(map(len, names))
+
+
+def _short(text: str) -> str:
+    text, half = visible(text), LONGEST_NAME // 2
+    return text if len(text) <= LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}"
+
+
+@cache
+def _glyphs() -> frozenset[int]:
+    return frozenset(get_font(findfont("DejaVu Sans")).get_charmap())
+
+
+def _romanised(text: str) -> str:
+    """A PDF can show only what its font has. An SVG's viewer finds fonts of its own."""
+    return _short("".join(c if ord(c) in _glyphs() else anyascii(c) for c in visible(text)))
+
+
+def _write(draw: Callable[[Leaderboard, Spelling], Figure], kind: str, board: Leaderboard) -> bytes:
+    buffer = io.BytesIO()
+    with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        spell = _romanised if kind == "pdf" else _short
+        if board.headings:
+            figure = draw(board, spell)
+        else:
+            figure = Figure((4, 1))
+            figure.text(0.5, 0.5, "No system has a score yet.", ha="center")
+        figure.savefig(buffer, format=kind, metadata=UNDATED[kind])
+    return buffer.getvalue()
+
+
+intervals_svg = partial(_write, _intervals, "svg")
+intervals_pdf = partial(_write, _intervals, "pdf")
+matrix_svg = partial(_write, _matrix, "svg")
+matrix_pdf = partial(_write, _matrix, "pdf")

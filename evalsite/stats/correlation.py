@@ -1,0 +1,59 @@
+"""Correlations with intervals, which are made on Fisher's z scale."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from scipy.special import ndtri
+
+from evalsite.stats.jackknife import critical_t, fit
+from evalsite.stats.samples import Codes, Floats, Selection
+
+Kind = Literal["pearson", "spearman"]
+MIN_POINTS = 3
+NEARLY_ONE = 1 - 1e-12
+
+
+class Correlation(Struct, frozen=True):
+    n: int
+    value: float | None = None  # None on too few points, or where one side never varies
+    low: float | None = None
+    high: float | None = None
+
+
+def correlate(
+    x: Floats, y: Floats, kind: Kind, level: float = 0.05, dialogues: Codes | None = None
+) -> Correlation:
+    """With `dialogues`, the interval leaves out one at a time; without, points are independent."""
+    n = len(x)
+    if n < MIN_POINTS or not np.ptp(x) or not np.ptp(y):
+        return Correlation(n)
+    if kind == "spearman":
+        x, y = _ranks(x), _ranks(y)
+    x, y = (x - x.mean()) / x.std(), (y - y.mean()) / y.std()
+    value = float(np.clip(x @ y / n, -1, 1))
+    if dialogues is None:
+        # Spearman's varies more than Pearson's: Bonett and Wright's (2000) allowance.
+        spread = 1 + value**2 / 2 if kind == "spearman" else 1
+        margin = -ndtri(level / 2) * np.sqrt(spread / (n - 3)) if n > 3 else np.nan
+    else:
+        selection = Selection(dialogues)
+        moments = np.array([np.ones(n), x, y, x * x, y * y, x * y]).T
+        shifts = fit(selection.totals(moments), _fisher_z).shifts
+        margin = critical_t(selection.dialogue_count - 1, level) * np.sqrt(shifts @ shifts)
+    if not np.isfinite(margin) or abs(value) > NEARLY_ONE:
+        return Correlation(n, value)
+    low, high = np.tanh(np.arctanh(value) + np.array([-margin, margin])).tolist()
+    return Correlation(n, value, low, high)
+
+
+def _ranks(values: Floats) -> Floats:
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[inverse]
+
+
+def _fisher_z(totals: Floats) -> Floats:
+    n, x, y, xx, yy, xy = np.moveaxis(totals, -1, 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        r = (n * xy - x * y) / np.sqrt((n * xx - x * x) * (n * yy - y * y))
+        return np.arctanh(np.clip(r, -NEARLY_ONE, NEARLY_ONE))

@@ -1,0 +1,189 @@
+"""Slices, marks, correlations, ablations, baselines, figures and methods, without a site."""
+
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from evalsite.corpus.model import Act, Dialogue, Rating, Response, Turn
+from evalsite.demo.dialogues import synthetic_dialogues
+from evalsite.metrics.base import Options, Statistics
+from evalsite.metrics.measuring import Scorer
+from evalsite.report.ablations import Design, ablations
+from evalsite.report.board import arrange, build_leaderboard, rank_columns
+from evalsite.report.columns import rating_columns
+from evalsite.report.correlations import validity
+from evalsite.report.marking import Marker, known_entities
+from evalsite.report.model import System
+from evalsite.report.seeds import seed_in
+from evalsite.report.slicing import find_facets, restrict
+from evalsite.stats.correlation import correlate
+from evalsite.stats.method import Method
+from evalsite.stats.samples import mean_rows
+from tests.report.boards import SIZE, column, rouge
+from tests.report.test_formats import compiled
+
+
+def test_facets_divide_by_domain_intent_turn_and_length():
+    acts = (Act("offer"), Act("request"))
+    turns = (Turn("system", "a", acts), Turn("user", "b"), Turn("system", "c d e", acts[:1]))
+    dialogues = [
+        Dialogue("long", turns, domain="taxi"),
+        Dialogue("row 1", (Turn("system", "f"),), part_of="flat"),
+        Dialogue("row 2", (Turn("system", "你好吗"),), part_of="flat"),
+    ]
+    found = find_facets(e for dialogue in dialogues for e in dialogue.examples()).slices
+    assert {d: {k: v.tolist() for k, v in parts.items()} for d, parts in found.items()} == {
+        "domain": {"taxi": [0, 1], "(none)": [2, 3]},
+        "intent": {"offer": [0, 1], "request": [0], "(none)": [2, 3]},
+        "turn": {"turn 1": [0, 2], "turn 2": [1, 3]},
+        "length": {"1 word": [0, 2], "3 words": [1, 3]},
+    }
+
+
+def test_a_slice_is_tested_as_scipy_would_and_corrected_for_the_others():
+    a, b = rouge(53, 1), rouge(50, 2)
+    wanted = np.arange(SIZE) % 2 == 0
+    rankings = rank_columns([restrict(column({"a": a, "b": b}), wanted)], Method(), slices=4)
+    [pair] = arrange(rankings, (), Method()).comparisons
+    p = stats.ttest_rel(a.rows[wanted, 0], b.rows[wanted, 0]).pvalue
+    assert (pair.p, pair.p_adjusted) == pytest.approx((p, min(1, 4 * p)))
+
+
+def test_marks_are_what_the_metrics_count():
+    examples = [e for d in synthetic_dialogues() if d.split == "test" for e in d.examples()]
+    texts = [example.references[0] for example in examples[7:] + examples[:7]]
+    rows = Scorer(examples, ["entity_f1", "slot_error"], Options()).measure([*map(Response, texts)])
+    lexicon = known_entities(examples)
+    marked = [Marker(e, lexicon).mark(text) for e, text in zip(examples, texts, strict=True)]
+    wrong = [{k for s in m.spans if s.wrong for k in lexicon.find(s.text)} for m in marked]
+    shared, given, _ = rows["entity_f1"].rows.T
+    assert [len(keys) for keys in wrong] == (given - shared).tolist()
+    assert [len(one.missing) for one in marked] == rows["slot_error"].rows[:, 0].tolist()
+    assert ["".join(s.space + s.text for s in one.spans) for one in marked] == texts
+    assert any(wrong)
+
+
+def test_word_differences_ignore_case_and_need_no_spaces():
+    [example] = Dialogue("d", (Turn("system", "x"),)).examples()
+    marker = Marker(example, known_entities([example]))
+
+    def differing(text, other):
+        return [span.text for span in marker.mark(text, other).spans if span.differs]
+
+    assert differing("It starts at 7:30, sir.", "it starts at 8:30.") == ["7:30, sir"]
+    assert differing("我喜欢猫", "我喜欢狗") == ["猫"]
+
+
+def test_correlations_are_scipys():
+    random = np.random.default_rng(0)
+    x = random.normal(size=40)
+    y = np.round(x + random.normal(size=40))
+    found, expected = correlate(x, y, "pearson"), stats.pearsonr(x, y)
+    interval = expected.confidence_interval()
+    assert (found.value, found.low, found.high) == pytest.approx((expected.statistic, *interval))
+    assert correlate(x, y, "spearman").value == pytest.approx(stats.spearmanr(x, y).statistic)
+    assert correlate(x, np.ones(40), "pearson").value is None
+    assert correlate(x[:3], x[:3] ** 2, "pearson").low is None
+
+
+@pytest.mark.parametrize(("kind", "truth"), [("pearson", 0.4), ("spearman", 0.38456)])
+def test_a_correlations_interval_allows_for_dialogues(kind, truth):
+    """For normal data Spearman's is 6 / pi * asin(r / 2)."""
+    random, dialogues, covered = np.random.default_rng(0), np.repeat(np.arange(100), 5), []
+    for _ in range(1000):
+        draws = random.multivariate_normal([0, 0], [[1, 0.4], [0.4, 1]], 600)
+        found = correlate(*(draws[dialogues] + draws[100:]).T, kind, dialogues=dialogues)
+        covered.append(found.low <= truth <= found.high)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
+
+
+def test_validity_joins_by_example_runs_one_way_and_skips_empty_responses():
+    random = np.random.default_rng(0)
+    errors = {name: random.uniform(0, 1, SIZE) + n for n, name in enumerate("abcd")}
+    positions = random.permutation(SIZE)[:30]
+    people = {name: -own[positions] + random.normal(0, 1, 30) for name, own in errors.items()}
+    ratings = [
+        Rating(str(position), name, {"q": value})
+        for name, own in people.items()
+        for position, value in zip(positions, own, strict=True)
+    ]
+    metric = column({n: Statistics(mean_rows(own), "") for n, own in errors.items()}, "slot_error")
+    empty = dict.fromkeys(errors, positions[:1])
+    found = validity(metric, rating_columns(ratings)[0], positions, empty, "pearson", 0.05)
+    x = np.array([own[positions[1:]] for own in errors.values()])
+    y = np.array([own[1:] for own in people.values()])
+    assert found.per_response.value == pytest.approx(-stats.pearsonr(x.ravel(), y.ravel())[0])
+    assert found.per_system.value == pytest.approx(-stats.pearsonr(x.mean(1), y.mean(1))[0])
+
+
+def test_an_ablation_counts_each_training_run_once_and_matches_conditions():
+    without, with_ = [40, 44, 47], [43, 45, 52]
+    scores, designs = {}, {}
+    for copy, own in [("no", without), ("yes", with_)]:
+        for seed, score in enumerate(own):
+            for decoding in "beam", "greedy":
+                scores[name := f"{copy} {seed} {decoding}"] = rouge(score + 9 * len(decoding[4:]))
+                factors = {"copy": copy, "seed": str(seed)}
+                designs[name] = Design(factors, (copy, seed), {"settings": decoding})
+    del designs["no 0 beam"]
+    [contrast] = ablations(build_leaderboard([column(scores)]), designs)
+    [finding] = contrast.findings
+    assert (contrast.without, contrast.with_, finding.pairs) == ("no", "yes", 3)
+    assert finding.difference == pytest.approx(3)
+    assert finding.effect.p == pytest.approx(stats.ttest_rel(with_, without).pvalue)
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [
+        ("bart_seed2", ("bart", "2")),
+        ("seed1/out", ("out", "1")),
+        ("t5 Seed 10 beam", ("t5 beam", "10")),
+        ("linseed2", None),
+        ("team03", None),
+    ],
+)
+def test_a_seed_is_read_from_a_name(name, found):
+    assert seed_in(name) == found
+
+
+@pytest.fixture
+def board():
+    scores = {
+        "echo": rouge(60),
+        "$x_ & 模型 seed 1": rouge(50, 1),
+        "$x_ & 模型 seed 2": rouge(40, 2),
+    }
+    systems = [System("echo", kind="baseline")]
+    return build_leaderboard([column(scores)], systems, baseline="$x_ & 模型 seed 1", title="Test")
+
+
+def test_a_baseline_changes_what_is_shown_and_reaches_the_paper(board, tmp_path):
+    assert [row.cells[0].versus_text for row in board.rows] == ["+10.00△", "", "-10.00▽"]
+    assert board.upsets[0].startswith("The cheap baseline echo scores better on ROUGE-L")
+    assert [spread.text for spread in board.spreads] == ["45.00 ± 7.07"]
+    source = board.export("latex")
+    assert rb"40.00\rlap{$^{\bigtriangledown}$}" in source
+    assert "Missing character" not in compiled(source, tmp_path)
+
+
+def test_figures_hold_the_names_as_text_and_are_the_same_every_time(board):
+    for name in "svg", "matrix-svg":
+        texts = set(ElementTree.fromstring(board.export(name)).itertext())
+        assert {row.name for row in board.rows} <= texts
+    for name in "pdf", "matrix-pdf":
+        assert board.export(name) == board.export(name)
+        assert re.match(rb"%PDF.*/FontFile2", board.export(name), re.DOTALL)
+
+
+def test_the_methods_name_what_was_done_rather_than_what_was_asked():
+    few = column({"a": rouge(50, size=8), "b": rouge(40, 1, size=8)}, size=8)
+    text = build_leaderboard([few], test="bootstrap", level=0.01).export("methods").decode()
+    assert "On 8 examples" in text
+    assert "ROUGE-L by the exact permutation test" in text
+    assert "99% t intervals" in text
+    assert "bootstrap" not in text
+    assert "rated" not in text
