@@ -1,10 +1,11 @@
 """How many of the values that a turn must express are missing from its response."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from evalsite.corpus.entities import spelled_out
+from evalsite.corpus.entities import Lexicon, spelled_out
 from evalsite.corpus.model import Example
 from evalsite.metrics.base import Floats, NotApplicable, Options, ratio, signature
 from evalsite.metrics.blocks import Block, References, TextMetric
@@ -15,14 +16,16 @@ def _values(example: Example) -> list[str]:
 
 
 def _required(references: References) -> list[tuple[str, ...]]:
-    """A value such as `True` is never said as it stands, so only those a reference says count."""
+    """A value such as `True` is never said as it stands, so only those that references say count.
+
+    Half of them must: among dozens, one will hold a `no` or a `high` by chance.
+    """
     required = []
-    for example, texts in zip(
-        references.examples, references.grouped(references.texts), strict=True
-    ):
-        values = _values(example)
-        said = {key for text in texts for key in spelled_out(values, text)} if values else ()
-        required.append(tuple(said))
+    groups = references.grouped(references.texts)
+    for example, texts in zip(references.examples, groups, strict=True):
+        lexicon = Lexicon(_values(example))
+        said = Counter(key for text in texts for key in lexicon.find(text))
+        required.append(tuple(key for key, count in said.items() if 2 * count >= len(texts)))
     return required
 
 
@@ -38,7 +41,7 @@ class SlotError(TextMetric):
         if not any(map(_values, examples)):
             raise NotApplicable("The dataset's system turns have no acts with values.")
         if not any(any(part.once(_required)) for part in self.split.parts):
-            raise NotApplicable("No reference spells out a value of its turn's acts.")
+            raise NotApplicable("The references spell out no value of their turns' acts.")
         self.signature = signature("slot_error", 1, {"nrefs": self.split.references_each})
 
     def rows(self, block: Block) -> Floats:

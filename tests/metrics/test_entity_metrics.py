@@ -92,8 +92,9 @@ def test_a_value_inside_a_longer_value_is_not_said_twice():
     assert score("slot_error", examples, ["Try Oakland Grill"]) == 50
 
 
-def test_slot_error_asks_for_what_any_reference_spells_out():
-    examples = [example(["a cheap place", "a pub"], acts=inform("cheap", "pub", "yes"))]
+def test_slot_error_asks_for_what_half_of_the_references_spell_out():
+    references = ["a cheap place", "a pub", "a cheap pub", "no frills"]
+    examples = [example(references, acts=inform("cheap", "pub", "no"))]
     assert measure("slot_error", examples, ["a cheap place"]).rows.tolist() == [[1, 2]]
 
 
@@ -108,7 +109,7 @@ def test_slot_error_asks_for_what_any_reference_spells_out():
             "earlier turns",
         ),
         ("slot_error", example("hello", acts=(Act("greet"),)), "no acts with values"),
-        ("slot_error", example("it has parking", acts=inform("True")), "No reference spells"),
+        ("slot_error", example("it has parking", acts=inform("True")), "spell out no value"),
     ],
 )
 def test_a_metric_with_nothing_to_count_says_why(name, only, reason):
