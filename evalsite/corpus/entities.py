@@ -1,5 +1,6 @@
 """Finding entities and slot values in text. Metrics and generators must agree on what counts."""
 
+import sys
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
@@ -64,7 +65,7 @@ class Lexicon:
             if word in self._lengths and start >= taken:
                 for length in self._lengths[word]:
                     if (key := " ".join(words[start : start + length])) in self._keys:
-                        found.add(key)
+                        found.add(sys.intern(key))  # metrics keep these for every example
                         taken = start + length
                         break
         return found

@@ -9,6 +9,8 @@ from evalsite.corpus.model import Dialogue, Example, Turn
 from evalsite.metrics.base import Floats, NotApplicable, Options, mean_score, ratio, signature
 from evalsite.metrics.blocks import Block, References, Split, TextMetric
 
+REMEMBERED_DIALOGUES = 2**16
+
 Entities = tuple[str, ...]  # kept for every example, and a set would be four times the size
 
 
@@ -119,6 +121,8 @@ class NewEntityF1(EntityF1):
 
     def _first_mentions(self, dialogue: Dialogue) -> dict[str, int]:
         if id(dialogue) not in self._mentions:
+            if len(self._mentions) >= REMEMBERED_DIALOGUES:
+                self._mentions.clear()
             self._mentions[id(dialogue)] = {
                 key: index
                 for index, turn in reversed(list(enumerate(dialogue.turns[:-1])))
