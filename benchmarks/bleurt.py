@@ -27,42 +27,59 @@ def shape(layers: int, hidden: int, heads: int, embedding: int | None = None) ->
     }
 
 
-# name: (tokeniser, shape, pairs to time). Vocabularies are smaller than the published ones.
+# The layers are as published. The vocabularies, which cost no time, are smaller.
 MODELS = {
-    "bleurt-tiny": ("wordpiece", shape(2, 128, 2), 1981),
-    "bleurt-base": ("wordpiece", shape(12, 768, 12), 128),
-    "BLEURT-20": ("sentencepiece", shape(32, 1152, 18, 256), 96),
+    "bleurt-tiny": ("wordpiece", shape(2, 128, 2)),
+    "BLEURT-20-D3": ("sentencepiece", shape(3, 640, 8, 128)),
+    "BLEURT-20-D12": ("sentencepiece", shape(12, 1024, 16, 128)),
+    "BLEURT-20": ("sentencepiece", shape(32, 1152, 18, 256)),
 }
+
+# (model, data, examples). One core would need days for the whole data under the deep models.
+RUNS = [
+    ("bleurt-tiny", "dstc9", 640),
+    ("bleurt-tiny", "distinct", 4000),
+    ("BLEURT-20-D3", "dstc9", 64),
+    ("BLEURT-20-D3", "distinct", 512),
+    ("BLEURT-20-D12", "distinct", 64),
+]
+SLOW_RUNS = [("BLEURT-20-D12", "dstc9", 32), ("BLEURT-20", "distinct", 64)]
+
+
+def race(name: str, data: str, count: int, folder: Path) -> None:
+    """Both sides are timed from raw text to scores, with the model already loaded."""
+    references, systems = dstc9() if data == "dstc9" else distinct(1, count)
+    references, outputs = references[:count], [texts[:count] for texts in systems.values()]
+    calls = [
+        ("score", {"folder": folder, "references": references, "responses": o}) for o in outputs
+    ]
+    peer = bleurt_reference.run(calls)
+
+    metric = Bleurt(as_examples(references), Options(bleurt_model=str(folder)))
+    runs = [list(map(Response, texts)) for texts in outputs]
+    ours = []
+    seconds = best_of(lambda: ours.extend(metric.measure(run).rows[:, 0] for run in runs), 1)
+    gap = np.abs(np.subtract(ours, [result["scores"] for result in peer])).max()
+    if gap > 1e-4:
+        raise SystemExit(f"{name}: the scores differ by {gap:.1e}")
+    title = f"{name}'s shape, {len(runs)} x {count:,} {data}, equal to {gap:.0e}"
+    compare(title, seconds, "bleurt-pytorch", sum(result["seconds"] for result in peer), target=2)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS)[:2])
-    parser.add_argument("--pairs", type=int, help="how many pairs to score with each model")
-    arguments = parser.parse_args()
-    texts, _ = dstc9()
-    for name in arguments.models:
-        tokenizer, sizes, count = MODELS[name]
-        references, systems = distinct(2, arguments.pairs or count)
-        with tempfile.TemporaryDirectory() as temporary:
+    parser.add_argument("--full", action="store_true", help="add the slow runs: about 7 minutes")
+    runs = RUNS + SLOW_RUNS if parser.parse_args().full else RUNS
+    with tempfile.TemporaryDirectory() as temporary:
+        for name, data, count in runs:
             folder = Path(temporary) / name
-            save = {"texts": texts, "tokenizer": tokenizer, "vocabulary": 8000, "shape": sizes}
-            pairs = {"references": references, "responses": systems["s1"]}
-            calls = [("save", {"folder": folder, **save}), ("score", {"folder": folder, **pairs})]
-            race(name, folder, references, systems["s1"], bleurt_reference.run(calls)[1])
-
-
-def race(name: str, folder: Path, references: list[str], texts: list[str], peer: dict) -> None:
-    """Both sides are timed from raw text to scores, with the model already loaded."""
-    metric = Bleurt(as_examples(references), Options(bleurt_model=str(folder)))
-    responses = list(map(Response, texts))
-    results = []
-    seconds = best_of(lambda: results.append(metric.measure(responses)), repeats=1)
-    gap = np.abs(results[0].rows[:, 0] - peer["scores"]).max()
-    if gap > 1e-4:
-        raise SystemExit(f"{name}: the scores differ by {gap:.1e}")
-    title = f"{name}'s shape, {len(texts):,} distinct pairs, equal to {gap:.0e}"
-    compare(title, seconds, "bleurt-pytorch", peer["seconds"], target=2)
+            if not folder.exists():
+                tokenizer, sizes = MODELS[name]
+                settings = {"tokenizer": tokenizer, "vocabulary": 8000, "shape": sizes}
+                bleurt_reference.run(
+                    [("save", {"folder": folder, "texts": dstc9()[0], **settings})]
+                )
+            race(name, data, count, folder)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """What every metric provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -68,6 +68,6 @@ def mean_score(totals: Floats) -> Floats:
     return ratio(totals[..., 0], totals[..., 1])
 
 
-def signature(name: str, version: int, settings: dict[str, object]) -> str:
+def signature(name: str, version: int, settings: Mapping[str, object]) -> str:
     """Rows are stored, so a metric's version rises whenever their layout or meaning changes."""
     return "|".join([name, f"v{version}", *(f"{key}:{value}" for key, value in settings.items())])

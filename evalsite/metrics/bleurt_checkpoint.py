@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-VOCABULARIES = {"spm.model": SentencePiece, "tokenizer.json": WordPiece, "vocab.txt": WordPiece}
+VOCABULARIES = ("spm.model", "tokenizer.json", "vocab.txt")
 
 
 class Checkpoint(NamedTuple):
@@ -36,6 +36,8 @@ def load_checkpoint(source: str) -> Checkpoint:
         name, folder = folder.name, _download(source)
     try:
         return _read(folder, name)
+    except KeyError as error:
+        raise NotApplicable(f"The BLEURT model '{source}' lacks the setting {error}.") from error
     # torch, safetensors, tokenizers and sentencepiece each have errors of their own for bad files.
     except Exception as error:
         reason = " ".join(str(error).split())[:300].rstrip(".")
@@ -71,7 +73,8 @@ def _read(folder: Path, name: str) -> Checkpoint:
     if settings_file.is_file():
         settings = json.loads(settings_file.read_bytes())
 
-    tokenizer = VOCABULARIES[vocabulary.name](vocabulary, settings.get("do_lower_case"))
+    kind = SentencePiece if vocabulary.name == "spm.model" else WordPiece
+    tokenizer = kind(vocabulary, settings.get("do_lower_case"))
     if not {"[CLS]", "[SEP]"} <= tokenizer.markers.keys():
         raise ValueError(f"{vocabulary.name} lacks [CLS] or [SEP]")
     if tokenizer.size > config["vocab_size"]:

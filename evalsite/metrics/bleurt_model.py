@@ -31,7 +31,7 @@ SHAPE = (
 
 
 def load_model(config: dict[str, Any], path: Path) -> Any:
-    shape = {key: config[key] for key in SHAPE} | {"num_labels": 1}
+    shape: dict[str, Any] = {key: config[key] for key in SHAPE} | {"num_labels": 1}
     with torch.device("meta"):  # no random weights are made, so none can be left in by mistake
         model: Any
         if size := config.get("embedding_size"):

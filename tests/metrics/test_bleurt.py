@@ -177,7 +177,8 @@ def test_the_signature_follows_the_files_not_where_they_lie(checkpoints, folder)
         (lambda f: edit_json(f / "config.json", vocab_size=10), "more tokens"),
         (lambda f: (f / "model.safetensors").write_bytes(b"cut short"), "cannot be used"),
         (lambda f: (f / "model.safetensors").unlink(), "no model.safetensors"),
-        (lambda f: shutil.rmtree(f), "no folder"),
+        (lambda f: (f / "config.json").write_text('{"model_type": "bleurt"}'), "lacks the setting"),
+        (shutil.rmtree, "no folder"),
     ],
 )
 def test_a_checkpoint_that_is_not_whole_is_left_out_with_the_reason(folder, damage, reason):
