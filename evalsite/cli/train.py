@@ -81,8 +81,7 @@ def command(
 
     outcome = train(data, recipe, out, _show)
     chosen_on = "held-out training examples" if outcome.held_out else "dev examples"
-    f1 = outcome.best.dev_entity_f1
-    entities = "" if f1 is None else f"entity F1 {f1:.2f} and "
+    entities = outcome.best.entity_scores and f"{outcome.best.entity_scores} and "
     click.echo(
         f"Wrote {out}: step {outcome.best.step:,} of {outcome.curve[-1].step:,}, "
         f"with {entities}loss {outcome.best.dev_loss:.3f} on {outcome.dev_examples:,} {chosen_on}."
@@ -114,8 +113,7 @@ def _recipe(model: str, options: dict[str, Any]) -> Recipe:
 
 def _show(point: Progress) -> None:
     dev = "" if point.dev_loss is None else f"  dev loss {point.dev_loss:.3f}"
-    if point.dev_entity_f1 is not None:
-        dev += f"  dev entity F1 {point.dev_entity_f1:.2f}"
+    dev += point.entity_scores and f", {point.entity_scores}"
     click.echo(
         f"{point.fraction:4.0%}  {point.seconds:5.0f} s  epoch {point.epoch:5.2f}  "
         f"step {point.step:6}  train loss {point.train_loss:.3f}{dev}",

@@ -42,6 +42,7 @@ class Manifest(Struct, frozen=True):
     # These two concern the grounded architectures.
     matching: bool = False  # the default form, which is told how the dialogue names each triple
     plain_values: bool = False  # a copied name loses its capitals and accents
+    boldness: Annotated[float, Meta(ge=0, le=10)] = 0.0  # log-odds added to facts not yet named
 
 
 class _Versioned(Struct):

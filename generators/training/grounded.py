@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import sub
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 from msgspec import structs
 
 from evalsite.corpus.entities import Lexicon, normalise, tokens
-from evalsite.corpus.model import Dialogue, Example, Triple
+from evalsite.corpus.model import Dialogue, Example, Triple, Turn
 from generators.decoding.decoder import Decoder
 from generators.neural.batch import pad
 from generators.neural.generator import Writer
@@ -61,6 +62,7 @@ class Grounded(BuiltIn):
             vocabulary=vocabulary,
             matching=tuning.matching,
             plain_values=_written_plainly(examples),
+            boldness=tuning.boldness,
         )
         self.reader = GroundedReader(manifest)
         self.architecture = self.reader.architecture
@@ -89,21 +91,28 @@ class Grounded(BuiltIn):
         objective = self.model.objective(prediction, targets[wanted], units, linked[wanted])
         return Loss(nats, objective.sum() - nats)
 
-    def entity_f1(self, examples: Sequence[Example], items: Sequence[Item]) -> float | None:
-        """Of greedy responses, as the metric `entity_f1` counts it against first references."""
+    def entity_f1(
+        self, examples: Sequence[Example], items: Sequence[Item]
+    ) -> tuple[float | None, float | None]:
+        """Of greedy responses, as the metrics of those names count against first references.
+
+        Repeating the user's names does well on all entities, so the default form goes by new ones.
+        """
         lexicon = Lexicon(value for d in _dialogues(examples) for value in _values(d))
         gold = [
-            lexicon.find(item.reference) if listed is None else set(map(normalise, listed)) - {""}
-            for item, listed in zip(items, (e.turn.entities for e in examples), strict=True)
+            lexicon.find(item.reference) if e.turn.entities is None else _listed(e.turn)
+            for item, e in zip(items, examples, strict=True)
         ]
         if not any(gold):
-            return None
+            return None, None
         sources = [item.source for item in items]
         writer = Writer(self.model.eval(), self.reader, self.device)
         written = Decoder(writer, Settings()).decode(sources, examples)
         found = [lexicon.find(text) for text in map(writer.text, sources, written)]
-        shared = sum(len(a & b) for a, b in zip(found, gold, strict=True))
-        return 200 * shared / sum(map(len, found + gold))
+        if not self.tuning.matching:
+            return _f1(found, gold), None
+        old = [{k for t in e.history for k in lexicon.find(t.text) | _listed(t)} for e in examples]
+        return _f1(found, gold), _f1([*map(sub, found, old)], [*map(sub, gold, old)])
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         slower = not self.tuning.matching and self.architecture.encoder == "lstm"
@@ -113,6 +122,15 @@ class Grounded(BuiltIn):
             {"params": encoder, "scale": PAPER_ENCODER_RATE if slower else 1.0},
             {"params": others, "scale": 1.0},
         ]
+
+
+def _f1(found: list[set[str]], gold: list[set[str]]) -> float | None:
+    shared = sum(len(a & b) for a, b in zip(found, gold, strict=True))
+    return 200 * shared / sum(map(len, found + gold)) if any(gold) else None
+
+
+def _listed(turn: Turn) -> set[str]:
+    return set(map(normalise, turn.entities or ())) - {""}
 
 
 def _linked(batch: GroundedBatch, targets: torch.Tensor) -> torch.Tensor:

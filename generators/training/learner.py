@@ -44,9 +44,11 @@ class Learner(ABC, Generic[Item]):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
-    def entity_f1(self, examples: Sequence[Example], items: Sequence[Item]) -> float | None:
-        """Where it gives one, this chooses the best weights, and the loss only breaks ties."""
-        return None
+    def entity_f1(
+        self, examples: Sequence[Example], items: Sequence[Item]
+    ) -> tuple[float | None, float | None]:
+        """Of all entities, and of new ones. Where given, they count for more than the loss."""
+        return None, None
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Each group's `params` learn at `scale` times the learning rate."""

@@ -22,6 +22,7 @@ class Tuning(Struct, frozen=True):
     spare_encoder: bool = False  # BERT learns more slowly than the rest, and its words not at all
     denoise: bool = False
     matching: bool = False  # the grounded architectures' default form
+    boldness: float = 0.0
 
 
 def tuning_for(recipe: Recipe) -> Tuning:
@@ -81,4 +82,5 @@ def _grounded(recipe: Recipe) -> Tuning:
         dropout=0.2,
         hide_inputs=True,
         matching=True,
+        boldness=1.0,
     )

@@ -98,12 +98,20 @@ class Progress(Struct, frozen=True):
     seconds: float  # over all restarts
     train_loss: float  # the mean since the previous point
     dev_loss: float | None = None  # only where the dev split was scored
-    dev_entity_f1: float | None = None  # and there only of a grounded model, if dev has entities
+    # And there only for a grounded model, if dev has entities; the second, for its default form.
+    dev_entity_f1: float | None = None
+    dev_new_entity_f1: float | None = None
 
     @property
-    def merit(self) -> tuple[float, float]:
+    def merit(self) -> tuple[float, float, float]:
         """The best weights are those with the most."""
-        return self.dev_entity_f1 or 0.0, -math.inf if self.dev_loss is None else -self.dev_loss
+        loss = math.inf if self.dev_loss is None else self.dev_loss
+        return self.dev_new_entity_f1 or 0.0, self.dev_entity_f1 or 0.0, -loss
+
+    @property
+    def entity_scores(self) -> str:
+        scores = {"entity F1": self.dev_entity_f1, "new-entity F1": self.dev_new_entity_f1}
+        return ", ".join(f"{name} {f1:.2f}" for name, f1 in scores.items() if f1 is not None)
 
 
 class Outcome(Struct, frozen=True):

@@ -155,13 +155,15 @@ class Run(Generic[Item]):
         scoring = fraction == 1 or (regular and at.step - at.scored_at >= between)
         if last and not regular and at.seconds - last.seconds < MAX_SILENCE_SECONDS:
             return None
-        dev_loss = f1 = None
+        dev_loss = f1 = new_f1 = None
         if scoring:
             dev_loss = self.optimiser.score(self.dev) / sum(map(self.learner.tokens, self.dev))
-            f1 = self.learner.entity_f1(self.splits.dev, self.dev)
+            f1, new_f1 = self.learner.entity_f1(self.splits.dev, self.dev)
             at.scored_at = at.step
         epoch = at.step / self.epoch_steps
-        point = Progress(at.step, fraction, epoch, at.seconds, at.nats / at.tokens, dev_loss, f1)
+        point = Progress(
+            at.step, fraction, epoch, at.seconds, at.nats / at.tokens, dev_loss, f1, new_f1
+        )
         at.curve.append(point)
         at.nats, at.tokens = 0.0, 0
         if scoring and (at.best is None or point.merit > at.best.merit):

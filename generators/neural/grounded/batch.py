@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from generators.neural.batch import Batch, collate
-from generators.neural.grounded.graph import MENTIONS, TRAITS
+from generators.neural.grounded.graph import MENTIONS, TRAITS, WHOLLY
 from generators.neural.grounded.reader import GroundedSource
 from generators.neural.reader import NOTHING
 
@@ -33,6 +33,12 @@ class GroundedBatch(NamedTuple):
         """[B, S] the history's source ids."""
         pieces = torch.cat([group.pieces.flatten() for group in self.history.groups])
         return pieces[self.history.tokens.clamp(min=0)]
+
+    @property
+    def fresh(self) -> Tensor:
+        """[B, S + K] the slots whose object no turn has spelled out."""
+        spelled = self.features[..., FEATURES - MENTIONS + WHOLLY : -1 : 3].any(-1)
+        return torch.cat([torch.zeros_like(self.present), self.known & ~spelled], 1)
 
     @property
     def present(self) -> Tensor:

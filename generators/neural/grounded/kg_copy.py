@@ -19,6 +19,7 @@ from generators.neural.grounded.layers import (
     attend,
     copyable_scores,
     embed_names,
+    embolden,
     listen,
 )
 from generators.neural.manifest import Manifest
@@ -32,6 +33,7 @@ class Memory(NamedTuple):
     units: Tensor  # [B, M]
     cues: Tensor  # [B, 3, M]
     said: Tensor  # [B, 3, M]
+    fresh: Tensor  # [B, M]
     hidden: Tensor  # [B, D]
     cell: Tensor  # [B, D]
 
@@ -61,7 +63,7 @@ class KgCopy(GroundedNetwork):
         said = torch.zeros_like(batch.cues, dtype=torch.float)
         return Memory(
             *(states, batch.present, slots, batch.known, batch.units, batch.cues, said),
-            *(hidden.tanh(), cell.contiguous()),
+            *(batch.fresh, hidden.tanh(), cell.contiguous()),
         )
 
 
@@ -96,6 +98,7 @@ class Decoder(nn.Module):
     def __init__(self, manifest: Manifest, dropout: float) -> None:
         super().__init__()
         width, size = manifest.width, manifest.target_embedding
+        self.boldness = manifest.boldness
         self.words = TargetWords(manifest, width)
         self.read_copied = nn.Linear(width + size, size, bias=False)
         self.lstm = nn.LSTM(size, width, batch_first=True)
@@ -132,6 +135,8 @@ class Decoder(nn.Module):
         prediction = Prediction(
             self.words.logits(chosen).log_softmax(-1), gate, scores.log_softmax(-1)
         )
+        if not self.training:
+            prediction = embolden(prediction, self.boldness, memory.fresh, echoes, wanted)
         return prediction, memory._replace(said=said, hidden=hidden[0], cell=cell[0])
 
 

@@ -92,3 +92,17 @@ def attend(scores: Tensor, present: Tensor, values: Tensor) -> Tensor:
     """[B, T, size], and zeros where nothing is present."""
     weights = scores.masked_fill(~present[:, None], IMPOSSIBLE).softmax(-1) * present[:, None]
     return weights.to(values.dtype) @ values
+
+
+def embolden(
+    prediction: Prediction, boldness: float, fresh: Tensor, echoes: Tensor, wanted: Tensor
+) -> Prediction:
+    """Multiplies by e^boldness the odds of each fact that is `fresh` [B, M] and not yet said.
+
+    Many facts share the chance of being right, so a search would otherwise settle for small talk.
+    """
+    assert prediction.gate is not None and prediction.pointer is not None
+    unsaid = at_steps(fresh[:, None] & (echoes[:, :, 2] == 0), wanted)
+    raised = prediction.pointer + boldness * unsaid
+    gain = raised.logsumexp(-1)
+    return prediction._replace(gate=prediction.gate - gain, pointer=raised - gain[:, None])

@@ -20,6 +20,7 @@ from generators.neural.grounded.layers import (
     attend,
     copyable_scores,
     embed_names,
+    embolden,
     listen,
 )
 from generators.neural.inputs import Role
@@ -37,6 +38,7 @@ class Memory(NamedTuple):
     units: Tensor  # [B, M]
     cues: Tensor  # [B, 3, M]
     said: Tensor  # [B, 3, M]
+    fresh: Tensor  # [B, M]
     hidden: Tensor  # [B, D]
 
 
@@ -53,7 +55,8 @@ class Mem2Seq(GroundedNetwork):
         for hop in range(HOPS):
             query = query + attend(_scores(query, layers[hop]), present, layers[hop + 1])
         said = torch.zeros_like(batch.cues, dtype=torch.float)
-        return Memory(tables, present, batch.units, batch.cues, said, query[:, 0].tanh())
+        hidden = query[:, 0].tanh()
+        return Memory(tables, present, batch.units, batch.cues, said, batch.fresh, hidden)
 
     def objective(
         self, prediction: Prediction, targets: Tensor, units: Tensor, linked: Tensor
@@ -109,6 +112,7 @@ class Decoder(nn.Module):
         super().__init__()
         width, size = manifest.width, manifest.target_embedding
         self.matching = manifest.matching
+        self.boldness = manifest.boldness
         self.words = TargetWords(manifest, 2 * width)
         self.gru = nn.GRU(size, width, batch_first=True)
         self.sentinel = nn.Linear(width, 1)  # the key of the slot that means `generate`
@@ -140,11 +144,14 @@ class Decoder(nn.Module):
 
         scores = at_steps(copyable_scores(scores, memory.units), wanted)
         features = self.dropout(at_steps(torch.cat([outputs, reads[0]], -1), wanted))
-        # One softmax over the memory and the sentinel, as the sentinel's odds and the rest.
-        gate = self.sentinel(at_steps(query, wanted))[:, 0].float() - scores.logsumexp(-1)
+        # In the paper the sentinel is in one softmax with every slot, so a large graph drowns it.
+        rival = scores.max(-1).values if self.matching else scores.logsumexp(-1)
+        gate = self.sentinel(at_steps(query, wanted))[:, 0].float() - rival
         prediction = Prediction(
             self.words.logits(features).log_softmax(-1), gate, scores.log_softmax(-1)
         )
+        if self.matching and not self.training:
+            prediction = embolden(prediction, self.boldness, memory.fresh, echoes, wanted)
         return prediction, memory._replace(said=said, hidden=hidden[0])
 
 

@@ -117,6 +117,7 @@ class Decoder(nn.Module):
         padded = functional.pad(memory.similarity.where(offered, -1), (0, BEST_MATCHES), value=-1)
         best = padded.topk(BEST_MATCHES).values[:, None].expand(-1, previous.shape[1], -1)
         opening = self.gate(torch.cat([memory.query[:, None] + embedded, best], -1))[..., 0].float()
+        opening = opening.masked_fill(~offered.any(1, keepdim=True), IMPOSSIBLE)
         sentient, logits = memory.sentient, []
         for step in opening.unbind(1):  # equation 10
             logits.append(step + self.gate_memory * sentient)

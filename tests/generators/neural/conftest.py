@@ -16,7 +16,8 @@ def overfitted(tmp_path_factory):
     def checkpoint(architecture, graph):
         folder = tmp_path_factory.mktemp(architecture)
         encoder = make_bert(folder / "bert") if "bert" in architecture else ""
-        recipe = Recipe(architecture, graph, encoder=encoder, width=32, epochs=120)
+        epochs = 150 if architecture == "bert" else 120
+        recipe = Recipe(architecture, graph, encoder=encoder, width=32, epochs=epochs)
         train(four_dialogues(), recipe, folder / "out")
         shutil.rmtree(folder / "bert", ignore_errors=True)  # a checkpoint needs nothing else
         return folder / "out"

@@ -40,9 +40,10 @@ def test_copying_keeps_an_unseen_value_s_case_and_punctuation(tmp_path, architec
 
 
 def test_the_paper_s_word_by_word_copying_does_too(tmp_path):
-    recipe = Recipe("bilstm-copy", preset="paper", width=48, learning_rate=0.01, epochs=8)
-    train(tiny.varied_dialogues(300), recipe, tmp_path)
-    assert tiny.texts(tmp_path, UNSEEN[:1]) == ["Try AMC Loews Waterfront 22, at 7:30."]
+    recipe = Recipe("bilstm-copy", preset="paper", width=32, learning_rate=0.01, epochs=3)
+    train(tiny.varied_dialogues(400), recipe, tmp_path)
+    unseen = tiny.dialogue("new", "test", "AMC McLoews", "6:45").examples()
+    assert tiny.texts(tmp_path, unseen[:1]) == ["Try AMC McLoews, at 6:45."]
 
 
 def test_a_published_uncased_bert_does_too(tmp_path):

@@ -56,7 +56,7 @@ def test_it_survives_a_download_and_an_upload(folder, tmp_path):
         ("encoder/config.json", {"vocab_size": 10**11}, "does not fit"),
         ("encoder/config.json", {"num_hidden_layers": 10**9}, "num_hidden_layers"),
         ("encoder/config.json", {"model_type": "homemade"}, "cannot be used"),
-        ("encoder/config.json", {"model_type": "t5"}, "not an encoder like BERT"),
+        ("encoder/config.json", {"model_type": "gpt2"}, "not an encoder like BERT"),
         ("encoder/tokenizer.json", {"model": None}, "damaged"),
     ],
 )

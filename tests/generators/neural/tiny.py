@@ -38,7 +38,8 @@ def varied_dialogues(count=60, splits=("train", "dev")):
 
     def name():
         words = (
-            "".join(rng.choices(string.ascii_lowercase, k=3)) for _ in range(rng.randint(1, 4))
+            "".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 7)))
+            for _ in range(rng.randint(1, 4))
         )
         return " ".join(words).title()
 
@@ -66,7 +67,7 @@ def uncased_tokenizer():
     return BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}, do_lower_case=True)
 
 
-def make_bert(folder, positions=64):
+def make_bert(folder, positions=128):
     import torch
     from transformers import BertConfig, BertModel
 
