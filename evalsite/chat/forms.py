@@ -43,7 +43,7 @@ class StartForm(InProjectForm):
         self.fields["split"].initial = None
         self.offered = list(self.fields["left"].queryset)  # type: ignore[attr-defined]
         last = project.chats.filter(user=user).order_by("pk").last()
-        newest = sorted(self.offered, key=lambda variant: -variant.pk)
+        newest = sorted(self.offered, key=lambda variant: (variant.is_light, -variant.pk))
         usual = dict(zip(["left", "right"], last.variants if last else newest, strict=False))
         self.initial = usual | dict(self.initial)
 

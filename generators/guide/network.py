@@ -34,6 +34,7 @@ TELL = {(0, 0): 0.02, (0, 1): 0.02, (1, 0): 0.6, (1, 1): 0.99}
 TOLD_OF_POST = (0.1, 0.9)  # weaker, so that a further explanation can outweigh it
 
 MAX_FIELDS = 8  # of one place
+PAIRS_A_PLACE = 6  # a town with more is tangled, and building all of it would only show that
 MAX_CELLS = 2**20  # in the junction tree's tables, which decide the time and the memory
 
 
@@ -60,6 +61,8 @@ def beliefs(
     """The belief in each of `places`, after each step's evidence is added."""
     sentences = [list(step) for step in steps]
     pairs = town.near_pairs
+    if len(pairs) > (most := max(PAIRS_A_PLACE * len(town.names), 200)):
+        pairs = town.pairs_outward(places)[:most]
     while True:
         network = _Network(town, pairs)
         observations = [dict(map(network.sentence, step)) for step in sentences]

@@ -91,10 +91,11 @@ def test_chatting_beside_a_long_job(site, new_page, chat_server, tmp_path):
     expect(page.locator("#graph del")).to_contain_text("seats: 2")
     assert serious_accessibility_faults(page) == []
 
-    assert site.query("SELECT state FROM jobs_job WHERE kind='generate'") == [("running",)]
+    long_job = "SELECT state FROM jobs_job WHERE kind='generate' AND queue='gpu'"
+    assert site.query(long_job) == [("running",)]
     assert not any("torch" in part.path for part in launcher.memory_maps())
     released.set()
-    wait_for(lambda: site.query("SELECT 1 FROM runs_score"))
+    wait_for(lambda: site.query(long_job) == [("done",)])
 
 
 def test_a_missing_worker_is_named_and_one_more_worker_answers(new_page, tmp_path):
@@ -108,6 +109,8 @@ def test_a_missing_worker_is_named_and_one_more_worker_answers(new_page, tmp_pat
             box.set_checked(box.get_attribute("value") == "guide")
         submit(page)
         page.goto(f"{home}chat/?split=1")
+        page.get_by_label("First variant").select_option(label="guide")
+        page.get_by_label("Second variant").select_option("")
         submit(page)
         submit(page)
         expect(page.locator(".reply.failed")).to_contain_text("No worker is answering chats")
