@@ -1,0 +1,146 @@
+"""A project with one of everything, all of whose texts can be recognised wherever they show."""
+
+from dataclasses import dataclass
+
+from django.apps import apps
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from annotation.annotators import open_to_crowd
+from annotation.exercises import add_exercise
+from annotation.studies import create_study
+from annotation.values import Design
+from evalsite.chat import talking
+from evalsite.jobs.models import Job
+from evalsite.leaderboard.boards import Choices, Scope
+from evalsite.leaderboard.snapshots import publish
+from evalsite.projects.importing import start_import
+from evalsite.projects.models import Project, Role
+from evalsite.projects.uploads import store_whole
+from evalsite.runs import variants
+from evalsite.runs.training import start_training
+from generators.settings import Settings
+from generators.training.recipe import Recipe
+from tests.annotation.raters import FLUENCY, Rater
+from tests.support.project import json_lines, work_off_jobs
+
+# Kept up by any request, and no part of a project.
+BOOKKEEPING = {"sessions", "axes", "contenttypes"}
+
+
+@dataclass
+class World:
+    ids: dict  # by the name of the argument in a route
+    links: dict  # tokens, by what they open
+    secrets: dict  # texts, by kind
+
+
+def build(tag, members):
+    """The editor among the members, or else the owner, does the work."""
+    project = Project.objects.create(name=f"{tag}project", description=f"{tag}about")
+    for role, user in members.items():
+        membership = project.memberships.create(user=user, role=role)
+    author = members.get(Role.EDITOR) or members[Role.OWNER]
+
+    def upload(name, content):
+        return store_whole(project, author, f"{tag}file{name}", content.encode())
+
+    rows = [
+        {"id": f"{split}{n}", "split": split, "context": f"{tag}text {n}", "reference": f"to {n}"}
+        for split in ["train", "dev", "test"]
+        for n in range(3)
+    ]
+    dataset = start_import(project, f"{tag}dataset", [upload(".jsonl", json_lines(rows))])
+    work_off_jobs()
+    split = dataset.splits.get(name="test")
+    for name in "ab":
+        replies = "".join(f"{tag}text {name} {n}\n" for n in range(3))
+        variants.add_outputs(split, f"{tag}system-{name}", upload(f"{name}.txt", replies))
+    echo = variants.run_baseline(split, "echo").variant
+    work_off_jobs()
+    runs = list(split.runs.filter(variant__generator="outputs").order_by("pk"))
+
+    study = create_study(f"{tag}study", runs, Design(examples=3, criteria=FLUENCY, overlap=2))
+    add_exercise(study, f"{tag}check", {"fluency": (1, 2)}, None, "")
+    open_to_crowd(study, 2, f"{tag}code")
+    colleague = Rater(study, f"{tag}person-one")
+    colleague.rate_one(comment=f"{tag}comment")
+    colleague.rate_all()
+    annotator = Rater(study, f"{tag}person-two").annotator
+
+    # Its weights are never loaded, so it need not be trained.
+    variant = start_training(dataset, f"{tag}system-c", Recipe("bilstm"), Settings())
+    checkpoint = variant.checkpoint
+    checkpoint.key = f"{checkpoint.home}/1"
+    checkpoint.description = {"generator": "huggingface", "chat_template": False}
+    checkpoint.save()
+    default_storage.save(f"{checkpoint.key}/config.json", ContentFile(f"{tag}weights"))
+    Job.objects.filter(checkpoint=checkpoint).update(state="done")
+
+    chat = talking.start(author, echo, None, (split, 0))
+    chat.exchanges.create(number=1, message=f"{tag}chat")
+    snapshot = publish(Scope(split), Choices())
+    naming = publish(Scope(split), Choices(), with_annotators=True, with_examples=True)
+    invitation = project.invitations.create()
+    return World(
+        ids={
+            "project_id": project.pk,
+            "membership_id": membership.pk,
+            "invitation_id": invitation.pk,
+            "upload_id": upload("spare.txt", "one\ntwo\nthree\n").pk,
+            "dataset_id": dataset.pk,
+            "split_id": split.pk,
+            "job_id": dataset.job_id,
+            "variant_id": variant.pk,
+            "run_id": runs[0].pk,
+            "study_id": study.pk,
+            "annotator_id": colleague.annotator.pk,
+            "exercise_id": study.exercises.get().pk,
+            "chat_id": chat.pk,
+            "snapshot_id": snapshot.pk,
+        },
+        links={
+            "rate": annotator.token,
+            "crowd": study.crowd_token,
+            "join": invitation.token,
+            "published": snapshot.token,
+        },
+        secrets={
+            "project": [f"{tag}project"],
+            "text": [f"{tag}text"],
+            "systems": [f"{tag}system", f"{tag}dataset", f"{tag}study"],
+            "contents": [f"{tag}{word}" for word in ["about", "file", "comment", "weights"]],
+            "answers": [f"{tag}check", f"{tag}code"],
+            "annotators": [
+                f"{tag}person",
+                colleague.annotator.token,
+                study.crowd_token,
+                naming.token,
+            ],
+            "link": [annotator.token],
+            "chat": [f"{tag}chat"],
+            "invitations": [invitation.token],
+        },
+    )
+
+
+def all_rows():
+    return {
+        (model, row[model._meta.pk.attname]): row
+        for model in apps.get_models(include_auto_created=True)
+        if model._meta.app_label not in BOOKKEEPING
+        for row in model._base_manager.values()
+    }
+
+
+def rows_of(project_id, rows):
+    """The project, and every row that points to it, however indirectly."""
+    found, size = {(Project, project_id)} & rows.keys(), 0
+    targets = {
+        key: {(f.related_model, row[f.attname]) for f in key[0]._meta.fields if f.is_relation}
+        for key, row in rows.items()
+    }
+    while len(found) > size:
+        size = len(found)
+        found |= {key for key in rows if targets[key] & found}
+    return {key: rows[key] for key in found}
