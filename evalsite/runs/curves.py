@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
+from generators.training.recipe import Progress
+
 LEFT, RIGHT, TOP, BOTTOM = 44, 630, 10, 210
 
 
@@ -12,6 +16,7 @@ class Chart:
     loss_ticks: list[tuple[float, float]]  # (y, loss)
     epoch_ticks: list[tuple[float, float]]  # (x, epoch)
     last: dict[str, float]
+    kept: Progress | None  # the best point so far, where entity F1 chooses it and not the loss
 
 
 def loss_chart(curve: list[dict[str, Any]]) -> Chart | None:
@@ -28,10 +33,12 @@ def loss_chart(curve: list[dict[str, Any]]) -> Chart | None:
         x, y = LEFT + (RIGHT - LEFT) * epoch / epochs, BOTTOM - (BOTTOM - TOP) * loss / highest
         return round(x, 1), round(y, 1)
 
+    scored = [msgspec.convert(p, Progress) for p in curve if p.get("dev_entity_f1") is not None]
     quarters = [0, 0.25, 0.5, 0.75, 1]
     return Chart(
         lines={name: [place(*point) for point in line] for name, line in series.items()},
         loss_ticks=[(place(0, highest * share)[1], highest * share) for share in quarters],
         epoch_ticks=[(place(epochs * share, 0)[0], epochs * share) for share in quarters],
         last={name: line[-1][1] for name, line in series.items() if line},
+        kept=max(scored, key=lambda point: point.merit, default=None),
     )

@@ -118,6 +118,9 @@ class Rows:
             self.memory, previous, torch.ones_like(previous, dtype=torch.bool)
         )
         log_p = prediction.distribution(units, self.size)
+        if self.model.tie_break:
+            copied = log_p[:, prediction.vocabulary.shape[1] :]
+            copied -= self.model.tie_break * torch.arange(copied.shape[1], device=copied.device)
         log_p[:, [UNKNOWN, START]] = -torch.inf
         return log_p
 

@@ -28,6 +28,8 @@ class Network(nn.Module):
 
     encoder: nn.Module
     decoder: nn.Module
+    # Taken off the log-probability of each copied word, times its place among them.
+    tie_break = 0.0
 
     def collate(self, sources: Sequence[Source], device: torch.device) -> Any:
         return collate(sources, device)

@@ -19,6 +19,9 @@ FADING = 0.6  # at each step
 
 
 class GroundedNetwork(Network):
+    # Triples whose words are all unknown score alike, and the batch must not decide among them.
+    tie_break = 1e-5
+
     def collate(self, sources: Sequence[GroundedSource], device: torch.device) -> GroundedBatch:  # type: ignore[override]
         return collate_grounded(sources, device)
 
