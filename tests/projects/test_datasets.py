@@ -85,3 +85,11 @@ def test_search_takes_text_as_text(project, editor, query, found):
 def test_markup_in_a_dataset_is_shown_as_text(project, editor):
     dataset = add_dataset(project, "meet at <unk> today\n", "lines.txt")
     assert "meet at &lt;unk&gt; today" in editor.get(dataset.get_absolute_url()).text
+
+
+def test_a_system_turn_that_is_only_history_takes_no_position(project):
+    earlier = {"speaker": "system", "text": "Earlier", "history_only": True}
+    rows = [{"id": name, "turns": [earlier, {"speaker": "system", "text": name}]} for name in "ab"]
+    split = add_dataset(project, json_lines(rows)).splits.get()
+    assert [split.example_at(position).turn.text for position in range(2)] == ["a", "b"]
+    assert split.conversation_numbers(2) == [0, 1]
