@@ -80,7 +80,7 @@ def test_from_uploads_to_a_table_for_a_paper(shared_data, checkpoint, site, new_
     page = new_page()
     page.goto(site.first_link)
     follow(page, "New project")
-    page.get_by_label("Name").fill("SGD")
+    page.get_by_label("Name", exact=True).fill("SGD")
     page.get_by_role("button", name="Create project").click()
 
     follow(page, "Upload a dataset")
@@ -103,11 +103,8 @@ def test_from_uploads_to_a_table_for_a_paper(shared_data, checkpoint, site, new_
     outputs = [json.loads(line) for line in download(page, "Download outputs").splitlines()]
     assert len({row["response"] for row in outputs}) > EXAMPLES / 2
 
-    follow(page, "Variants", "Add a variant", "Baselines and others")
-    page.get_by_label("echo").uncheck()
-    page.get_by_label("Only the first examples").fill(str(EXAMPLES))
-    page.get_by_role("button", name="Add").click()
-    expect(page.locator(".badge.done")).to_have_count(3, timeout=300_000)
+    follow(page, "Runs")  # the three baselines were started beside it
+    expect(page.locator(".badge.done")).to_have_count(4, timeout=300_000)
 
     follow(page, "Studies", "New study")
     page.get_by_label("Examples", exact=True).fill("3")
@@ -126,7 +123,7 @@ def test_from_uploads_to_a_table_for_a_paper(shared_data, checkpoint, site, new_
 
     board = json.loads(tables["JSON"])
     scores = {system["name"]: system["scores"] for system in board["systems"]}
-    assert {"flan", "template", "retrieval"} <= set(scores)
+    assert {"flan", "echo", "template", "retrieval"} <= set(scores)
     expected = sacrebleu.corpus_bleu(
         [row["response"] for row in outputs], [references(shared_data)]
     )

@@ -30,7 +30,7 @@ class Researcher:
         self.project = project
 
     def new_project(self):
-        self.project = self.post("/projects/new/", name="Lab")
+        self.project = self.post("/projects/new/", name="Lab", without_baselines="on")
         return self
 
     def get(self, path):
