@@ -38,8 +38,14 @@ def start_import(
     """`criteria` names the columns to use, between commas. A rating outside `bounds` is refused."""
     project = split.dataset.project
     studies.check_name(project, name)
-    choices = {"criteria": criteria, "bounds": bounds, "lower_is_better": list(lower_is_better)}
-    job = enqueue(project.pk, "ratings", f"Read {file.name}", **choices)
+    job = enqueue(
+        project.pk,
+        "ratings",
+        f"Read {file.name}",
+        criteria=criteria,
+        bounds=bounds,
+        lower_is_better=list(lower_is_better),
+    )
     uploads.hand_over([file], job)
     design = stored(Design(examples=0, criteria=()))
     return project.studies.create(split=split, name=name, job=job, stored_design=design)

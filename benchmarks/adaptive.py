@@ -86,7 +86,7 @@ def main(replays: int = 1000) -> None:
     found = [replay(scores[draw]) for draw in draws]
     print(
         f"DSTC9 accuracy, {replays:,} replays of 2,000 from {len(scores):,} examples: "
-        f"the best system kept in {np.mean([best in left for left, *_ in found]):.1%} (target 95%), "
+        f"the best kept in {np.mean([best in left for left, *_ in found]):.1%} (target 95%), "
         f"with {np.mean([one[1] for one in found]):.1%} of the ratings (target 50%), "
         f"leaving {np.mean([len(left) for left, *_ in found]):.1f} of {scores.shape[1]} systems"
     )

@@ -134,8 +134,8 @@ def pearmut(venv: Path, folder: Path) -> Iterator[tuple[str, int]]:
 
 
 def on_site(site: Site, call: str) -> Any:
-    code = f"import json; import benchmarks.rating_studies as studies; print(json.dumps(studies.{call}))"
-    return json.loads(site.python(code))
+    imports = "import json, benchmarks.rating_studies as studies"
+    return json.loads(site.python(f"{imports}; print(json.dumps(studies.{call}))"))
 
 
 def in_browser(

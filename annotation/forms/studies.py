@@ -75,7 +75,7 @@ class SettingsForm(OptionsForm, InStudyForm):
 
 
 class ImportForm(InProjectForm):
-    files = UploadsField(
+    files = UploadsField(  # type: ignore[assignment]
         label="File",
         help_text="CSV, TSV, xlsx or JSON Lines, with id, system and a column of numbers for each "
         "criterion. Add annotator if you know who rated what.",
@@ -101,7 +101,7 @@ class ImportForm(InProjectForm):
         data = self.cleaned_data
         if len(data["files"]) > 1:
             raise InputError("Choose one file. Each becomes a study of its own.")
-        ends = data["low"], data["high"]
+        ends: Any = data["low"], data["high"]
         if ends != (None, None) and (None in ends or ends[0] >= ends[1]):
             raise InputError("Give both ends of the scale, the lowest first, or neither.")
         (file,) = data["files"]
