@@ -137,7 +137,10 @@ class Split(models.Model):
         return map(native.decode, lines)
 
     def read_examples(self) -> list[Example]:
-        return [example for dialogue in self.read_dialogues() for example in dialogue.examples()]
+        return list(self.iter_examples())
+
+    def iter_examples(self) -> Iterator[Example]:
+        return (example for dialogue in self.read_dialogues() for example in dialogue.examples())
 
     def examples_at(self, positions: Iterable[int]) -> dict[int, Example]:
         """For a page's worth of positions, in one query."""

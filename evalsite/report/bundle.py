@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,6 +24,7 @@ from evalsite.report.tables import visible
 T = TypeVar("T")
 
 UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|^[. ]|[. ]$')
+PIECE = 2000  # lines
 LONGEST_NAME = 200  # bytes
 README = """{title}
 
@@ -37,8 +39,8 @@ class Scored(Struct, frozen=True):
 
     split: str
     dialogues: Callable[[], Iterable[Dialogue]]
-    examples: Callable[[], Sequence[Example]]  # those that have responses
-    outputs: Mapping[str, Callable[[], Sequence[Response]]]
+    examples: Callable[[], Iterable[Example]]  # those that have responses
+    outputs: Mapping[str, Callable[[], Iterable[Response]]]
     options: Options
     limit: int | None = None
 
@@ -112,10 +114,17 @@ def _stems(names: Iterable[str]) -> dict[str, str]:
     return stems
 
 
-def _outputs(scored: Scored, responses: Callable[[], Sequence[Response]]) -> Iterator[bytes]:
-    file, examples = io.BytesIO(), scored.examples()
-    write_outputs(file, examples, responses()[: len(examples)])
-    yield file.getvalue()
+def _outputs(scored: Scored, responses: Callable[[], Iterable[Response]]) -> Iterator[bytes]:
+    yield from output_pieces(scored.examples(), responses())
+
+
+def output_pieces(examples: Iterable[Example], responses: Iterable[Response]) -> Iterator[bytes]:
+    """A file of outputs, a little at a time, for as many examples as both have."""
+    pairs = zip(examples, responses, strict=False)
+    while batch := list(islice(pairs, PIECE)):
+        file = io.BytesIO()
+        write_outputs(file, *zip(*batch, strict=True))
+        yield file.getvalue()
 
 
 def _score_command(scored: Scored, metrics: list[str], stems: Iterable[str]) -> list[str]:
@@ -143,8 +152,8 @@ def _ratings(study: Rated) -> Iterator[bytes]:
         }
 
     encode = msgspec.json.Encoder().encode_lines
-    for start in range(0, len(study.ratings), 5000):
-        yield encode(line(one, one.annotator) for one in study.ratings[start : start + 5000])
+    for start in range(0, len(study.ratings), PIECE):
+        yield encode(line(one, one.annotator) for one in study.ratings[start : start + PIECE])
     yield encode(line(one, AUTOMATIC) for one in study.automatic)
 
 

@@ -1,4 +1,5 @@
 import io
+from collections.abc import Iterator
 
 import msgspec
 import numpy as np
@@ -135,11 +136,14 @@ class Run(models.Model):
         return next((job for job in jobs if job and not job.is_done), self.job)
 
     def read_responses(self) -> list[corpus.Response]:
+        return list(self.iter_responses())
+
+    def iter_responses(self) -> Iterator[corpus.Response]:
         fields = ["text", "loss", "tokens", "vocabulary", "truncated"]
-        return [
+        return (
             corpus.Response(text, corpus.Likelihood(*likelihood) if likelihood[1] else None, cut)
             for text, *likelihood, cut in self.responses.values_list(*fields).iterator()
-        ]
+        )
 
 
 class Chunk(models.Model):

@@ -3,6 +3,7 @@
 from itertools import count
 
 import msgspec
+from django.db import transaction
 from django.db.models import Q
 
 from evalsite.endpoints.models import Endpoint
@@ -104,6 +105,7 @@ def add_outputs(split: Split, name: str, file: Upload) -> Run:
     return _add_run(variant, split, split.examples, job)
 
 
+@transaction.atomic
 def _add_run(variant: Variant, split: Split, size: int, job: Job) -> Run:
     run = variant.runs.create(split=split, size=size, job=job)
     start_scoring(run)

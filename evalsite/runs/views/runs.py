@@ -1,13 +1,11 @@
-import io
-
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from evalsite.corpus.outputs import write_outputs
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.deleting import confirm_delete
 from evalsite.projects.pages import download, form_page, page_of
+from evalsite.report.bundle import output_pieces
 from evalsite.runs.forms.scoring import ScoringForm
 from evalsite.runs.forms.variants import RunsForm
 from evalsite.runs.models import Run, RunQuerySet
@@ -49,9 +47,8 @@ def detail(request: MemberRequest, run_id: int) -> HttpResponse:
 @for_viewers
 def export(request: MemberRequest, run_id: int) -> StreamingHttpResponse:
     run = get_object_or_404(runs_of(request), pk=run_id, job__state="done")
-    file = io.BytesIO()
-    write_outputs(file, run.split.read_examples()[: run.size], run.read_responses())
-    return download([file.getvalue()], run.variant.name, "jsonl", "application/jsonl")
+    pieces = output_pieces(run.split.iter_examples(), run.iter_responses())
+    return download(pieces, run.variant.name, "jsonl", "application/jsonl")
 
 
 @for_editors
