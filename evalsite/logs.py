@@ -3,7 +3,7 @@
 import logging
 import re
 
-CREDENTIAL = re.compile(r"(/rate/|/crowd/|/join/|/published/|[?&]token=)[^\s'\"]+")
+CREDENTIAL = re.compile(r"(/rate/|/join/|/published/|[?&]token=)[^\s'\"]+")
 
 
 class Redacting(logging.Formatter):

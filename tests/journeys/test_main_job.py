@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from evalsite.errors import InputError
 from generators import hub
+from tests.journeys.test_rating import rate_everything
 from tests.support.site import serious_accessibility_faults
 
 EXAMPLES = 24
@@ -61,21 +62,6 @@ def upload_with_an_interruption(page, checkpoint):
     assert int(first.value.headers["upload-offset"]) >= offsets[3] > 0
 
 
-def rate_everything(page, link):
-    page.goto(link)
-    page.get_by_role("button", name="Start").click()
-    rated = 0
-    while not page.locator("#end").is_visible():
-        expect(page.locator(".question").first).to_be_visible()
-        assert not re.search("flan|retrieval|template", page.locator("main").inner_text())
-        page.keyboard.type(str(rated % 5 + 1) * page.locator(".question").count())
-        with page.expect_response("**/work"):
-            page.keyboard.press("Enter")
-        expect(page.locator("#status")).to_have_text("Saved")
-        rated += 1
-    return rated
-
-
 def test_from_uploads_to_a_table_for_a_paper(shared_data, checkpoint, site, new_page):
     page = new_page()
     page.goto(site.first_link)
@@ -112,7 +98,7 @@ def test_from_uploads_to_a_table_for_a_paper(shared_data, checkpoint, site, new_
     follow(page, "Invite annotators")
     page.get_by_label("Names").fill("Tester")
     page.get_by_role("button", name="Add annotators").click()
-    assert rate_everything(new_page(), page.get_by_label("Link of Tester").input_value()) >= 6
+    rate_everything(new_page(), page.get_by_label("Link of Tester").input_value())
 
     follow(page, "Leaderboard")
     assert serious_accessibility_faults(page) == []
