@@ -22,7 +22,7 @@ from generators.registry import BASELINES
 
 __all__ = ["Choices", "Scope", "build_board"]
 
-MAX_DRAWS = 5 * 10**9  # a few seconds of resampling
+MAX_DRAWS = 8 * 10**9  # a few seconds of resampling
 PAIR_BYTES = 500
 CHEAP = (*BASELINES, "nearest-landmark")
 

@@ -89,6 +89,11 @@ def find_examples(scope: Scope, part: Slice | None, column: Column | None, searc
 def duel(scope: Scope, part: Slice | None, column: Column, a: str, b: str) -> Duel:
     positions = in_view(scope, part)
     first, second = (stored.scores_at(scope, column, name, positions) for name in (a, b))
+    if column.kind == "metric":
+        # With no entity to name, naming none has no F1. It still beats naming a wrong one.
+        flawless = column.bounds[1 if column.higher_is_better else 0]
+        alone = np.isnan(first) != np.isnan(second)
+        first, second = (np.where(alone & np.isnan(own), flawless, own) for own in (first, second))
     lead = (first - second) * (1 if column.higher_is_better else -1)
     scored = np.isfinite(lead)
     decided = scored & (np.abs(lead) > noise(first, second))
@@ -141,8 +146,7 @@ def _mentioning(scope: Scope, text: str, names: list[str]) -> Mask:
     def search() -> Mask:
         found, wanted = np.zeros(scope.split.examples, bool), fold(text)
         # The folded text of a dialogue lacks its further references, so every one is read.
-        examples = (e for dialogue in scope.split.read_dialogues() for e in dialogue.examples())
-        for position, one in enumerate(examples):
+        for position, one in enumerate(scope.split.iter_examples()):
             found[position] = wanted in fold(
                 "\n".join([one.id, one.last_user_text, *one.references])
             )

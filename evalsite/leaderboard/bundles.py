@@ -1,7 +1,7 @@
 """A board's examples, outputs and ratings, as one download."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from itertools import islice
 
 from django.conf import settings
 from msgspec.structs import replace
@@ -31,8 +31,8 @@ def bundle_of(scope: Scope, choices: Choices) -> Iterable[bytes]:
     scored = Scored(
         split.name,
         split.read_dialogues,
-        cache(lambda: split.read_examples()[: scope.size]),
-        {name: run.read_responses for name, run in sorted(scope.runs.items())},
+        lambda: islice(split.iter_examples(), scope.size),
+        {name: run.iter_responses for name, run in sorted(scope.runs.items())},
         replace(scope.plan.options, bleurt_model=model if "bleurt" in scope.plan.metrics else ""),
         scope.size if scope.size < split.examples else None,
     )

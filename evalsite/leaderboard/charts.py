@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-from evalsite.report.model import Cell, Leaderboard, Row, number
-
-SIGNS = {"better": "+", "worse": "−", "": ""}
+from evalsite.report.model import VERSUS_MARKS, Cell, Leaderboard, Row, number
 
 
 @dataclass
@@ -55,6 +53,6 @@ def matrix(board: Leaderboard, index: int) -> list[tuple[str, list[tuple[str, st
         if pair is None or pair.p is None:
             return "", ""
         verdict = pair.verdict(heading.higher_is_better)
-        return verdict or "tied", f"{SIGNS[verdict]} {pair.p_adjusted_text.replace('0.', '.')}"
+        return verdict or "tied", f"{VERSUS_MARKS[verdict]} {pair.p_adjusted_text}"
 
     return [(a, [square(a, b) for b in names]) for a in names]

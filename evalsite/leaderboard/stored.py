@@ -74,7 +74,7 @@ def flagged(scope: Scope, flag: str) -> dict[str, Codes]:
 
 def facets(scope: Scope) -> Facets:
     def read() -> Facets:
-        return find_facets(e for one in scope.split.read_dialogues() for e in one.examples())
+        return find_facets(scope.split.iter_examples())
 
     return remembered(("facets", scope.split_version), read, lambda f: 200 * len(f.positions))
 
@@ -82,7 +82,7 @@ def facets(scope: Scope) -> Facets:
 def lexicon(scope: Scope) -> Lexicon:
     key = ("entities", scope.split_version)
     return remembered(
-        key, lambda: known_entities(scope.split.read_examples()), lambda found: 200 * len(found)
+        key, lambda: known_entities(scope.split.read_dialogues()), lambda found: 200 * len(found)
     )
 
 

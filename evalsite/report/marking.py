@@ -1,6 +1,6 @@
 """Responses as marked text: how two differ, and what the entity and slot metrics fault."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
@@ -8,9 +8,9 @@ from typing import NamedTuple
 import regex
 
 from evalsite.corpus.entities import UNSPACED, Lexicon, normalise, spelled_out, tokens
-from evalsite.corpus.model import Example
+from evalsite.corpus.model import Dialogue, Example
 from evalsite.metrics.blocks import References, Split
-from evalsite.metrics.entity_f1 import _gold, _lexicon
+from evalsite.metrics.entity_f1 import _gold, _known_values
 from evalsite.metrics.slot_error import _required
 
 # With the space before it. Punctuation stands alone, but for that inside a number or a word.
@@ -39,8 +39,12 @@ def count_words(text: str) -> int:
     return len(text.split() if text.isascii() else _WORD.findall(text))
 
 
-def known_entities(examples: Sequence[Example]) -> Lexicon:
-    return _lexicon(Split.of(examples))
+def known_entities(dialogues: Iterable[Dialogue]) -> Lexicon:
+    """One dialogue at a time, so that no split is held in memory."""
+    values: set[str] = set()
+    for dialogue in dialogues:
+        values.update(_known_values(Split(dialogue.examples()[:1])))
+    return Lexicon(values)
 
 
 class Marker:

@@ -81,10 +81,14 @@ class Ranking:
     @property
     def draws(self) -> int:
         """What resampling every pair would cost, in dialogues drawn."""
-        sizes = (
-            len(g.names) * (int(self.column.dialogues[: g.size].max()) + 1) for g in self.groups
-        )
-        return self.samples * sum(sizes)
+        total = 0
+        for group in self.groups:
+            masks = (self.column.entries[name].sample.covered for name in group.names)
+            count = len(group.names)
+            if len({mask.tobytes() for mask in masks if mask is not None}) > 1:
+                count = max(count, count * (count - 1) // 2)  # each pair has totals of its own
+            total += count * (int(self.column.dialogues[: group.size].max()) + 1)
+        return self.samples * total
 
     @cached_property
     def tested(self) -> list[Difference]:

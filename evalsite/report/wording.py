@@ -16,6 +16,7 @@ from evalsite.report.ranking import Ranking
 from evalsite.stats.annotators import MIN_ANNOTATORS
 from evalsite.stats.comparing import MIN_DIALOGUES
 from evalsite.stats.method import Method
+from evalsite.stats.samples import noise
 from evalsite.stats.sequential import LEVEL, Standing
 
 
@@ -82,7 +83,7 @@ def against_baseline(ranking: Ranking, rows: Sequence[Row], baseline: str) -> st
                 sides[cell.versus.verdict].append(row.name)
     verbs = {"better": "loses to", "": "can't be told apart from", "worse": "beats"}
     verdicts = [f"{verbs[side]} {_some(names)}" for side, names in sides.items() if names]
-    return f"The baseline, {baseline}, {'; '.join(verdicts)}." if verdicts else ""
+    return f"The chosen baseline ({baseline}) {'; '.join(verdicts)}." if verdicts else ""
 
 
 def upsets(rankings: Sequence[Ranking], rows: Sequence[Row]) -> list[str]:
@@ -95,7 +96,7 @@ def upsets(rankings: Sequence[Ranking], rows: Sequence[Row]) -> list[str]:
             group, merit = ranking.order.get(name, (None, 0.0))
             rivals = [ranking.order[other] for other in contenders if other in ranking.order]
             merits = [theirs for their_group, theirs in rivals if their_group == group]
-            if merits and merit < min(merits):
+            if merits and merit < min(merits) - noise(merit, min(merits)):
                 won.append(ranking.column.label)
         if won:
             found.append(

@@ -83,6 +83,7 @@ class Panel:
         for pair in pairs:
             coverages = frozenset((self._coverage[pair.a], self._coverage[pair.b]))
             batches.setdefault(coverages, []).append(pair)
+        uneven = _UnevenBootstrap(self.dialogues, self.score, samples, method.seed)
         for coverages, batch in batches.items():
             systems = {system for pair in batch for system in (pair.a, pair.b)}
             if len(coverages) == 1:
@@ -93,7 +94,12 @@ class Panel:
                 fits = {system: self._fit(system, selection) for system in systems}
             self._measure(batch, fits, selection, method.level)
             if selection.dialogue_count > 1:
-                self._test(batch, fits, method, samples)
+                for test, waiting in self._test(batch, method).items():
+                    if test == "bootstrap" and len(self._selections) > 1:
+                        uneven.add(waiting, fits, selection)
+                    else:
+                        self._resample(test, waiting, fits, samples, method.seed)
+        uneven.run()
         return pairs
 
     def _fit(self, system: int, selection: Selection) -> Fit:
@@ -131,10 +137,8 @@ class Panel:
             pair.few_dialogues, pair.no_variance = is_few, is_flat
             pair.n, pair.dialogues = selection.size, selection.dialogue_count
 
-    def _test(
-        self, pairs: list[Difference], fits: dict[int, Fit], method: Method, samples: int
-    ) -> None:
-        """Fill in each pair's p-value."""
+    def _test(self, pairs: list[Difference], method: Method) -> dict[str, list[Difference]]:
+        """Fill in each pair's p-value, and give those that must be resampled too, by test."""
         by_t = t_test(*np.array([(pair.value, pair.error, pair.freedom) for pair in pairs]).T)
         resampled: dict[str, list[Difference]] = {}
         for pair, p in zip(pairs, by_t.tolist(), strict=True):
@@ -148,17 +152,54 @@ class Panel:
                 # Resampling dialogues is blind to annotators, so their t-test must agree with it.
                 pair.p = p if pair.annotators else 0.0
                 resampled.setdefault(pair.test, []).append(pair)
+        return resampled
 
-        for test, batch in resampled.items():
-            members, first, second = _members(batch, fits)
-            totals = np.ascontiguousarray([member.totals for member in members])
-            arguments = (totals, self.score, first, second, samples, method.seed)
-            if test == "bootstrap":
-                found, exact = resampling.bootstrap(*arguments), False
-            else:
-                found, exact = resampling.permutation(*arguments)
-            for pair, p in zip(batch, found.tolist(), strict=True):
-                pair.p, pair.exact = max(p, pair.p), exact
+    def _resample(
+        self, test: str, pairs: list[Difference], fits: dict[int, Fit], samples: int, seed: int
+    ) -> None:
+        members, first, second = _members(pairs, fits)
+        totals = np.ascontiguousarray([member.totals for member in members])
+        arguments = (totals, self.score, first, second, samples, seed)
+        if test == "bootstrap":
+            found, exact = resampling.bootstrap(*arguments), False
+        else:
+            found, exact = resampling.permutation(*arguments)
+        for pair, p in zip(pairs, found.tolist(), strict=True):
+            pair.p, pair.exact = max(p, pair.p), exact
+
+
+class _UnevenBootstrap:
+    """Pairs that share different examples, on one draw of all the dialogues.
+
+    A dialogue that a pair doesn't share counts nothing for it. Drawing for each pair in turn
+    would take twenty times as long.
+    """
+
+    def __init__(self, dialogues: Codes, score: Score, samples: int, seed: int) -> None:
+        self.dialogues, self.score, self.samples, self.seed = dialogues, score, samples, seed
+        self.pairs: list[Difference] = []
+        self.sides: list[Floats] = []
+
+    def add(self, pairs: list[Difference], fits: dict[int, Fit], selection: Selection) -> None:
+        known = np.unique(self.dialogues)
+        places = np.searchsorted(known, selection.chosen_dialogues)
+        for pair in pairs:
+            self.pairs.append(pair)
+            for totals in fits[pair.a].totals, fits[pair.b].totals:
+                self.sides.append(np.zeros((len(totals), len(known))))
+                self.sides[-1][:, places] = totals
+            if len(self.sides) * self.sides[0].size > 4 * resampling.BLOCK:
+                self.run()
+
+    def run(self) -> None:
+        if self.pairs:
+            first, totals = 2 * np.arange(len(self.pairs)), np.array(self.sides)
+            found = resampling.bootstrap(
+                totals, self.score, first, first + 1, self.samples, self.seed
+            )
+            for pair, p in zip(self.pairs, found.tolist(), strict=True):
+                pair.p = max(p, pair.p)
+        self.pairs, self.sides = [], []
 
 
 def _members(pairs: list[Difference], fits: dict[int, Fit]) -> tuple[list[Fit], Codes, Codes]:

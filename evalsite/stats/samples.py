@@ -57,9 +57,9 @@ class Selection:
         self.examples = examples
         self.dialogues = dialogues
         chosen = dialogues if examples is None else dialogues[examples]
-        found, self._units = np.unique(chosen, return_inverse=True)
+        self.chosen_dialogues, self._units = np.unique(chosen, return_inverse=True)
         self.size = len(chosen)
-        self.dialogue_count = len(found)
+        self.dialogue_count = len(self.chosen_dialogues)
         self._one_each = np.array_equal(self._units, np.arange(self.size))
 
     def totals(self, rows: Floats) -> Floats:

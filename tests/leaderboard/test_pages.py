@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import sacrebleu
 from django.db import connection
@@ -38,7 +39,7 @@ def test_the_reader_chooses_the_order_baseline_test_and_level(runs, split, visit
 
     page = visit(sort="Crowd: quality", baseline="half", test="bootstrap", level="0.01")
     assert names(page) == ["okay", "Reference", "half", "exact"]
-    assert "The baseline, half, loses to okay and Reference." in page.text
+    assert "The chosen baseline (half) loses to okay and Reference." in page.text
     assert "+3.00△" in page.text
     assert "at the 1% level" in page.text
     assert "paired bootstrap" in page.context["board"].legend
@@ -81,7 +82,7 @@ def test_every_page_copes_with_nothing_and_with_very_little(project, visit):
 
 
 def test_an_unfinished_run_is_not_ranked_and_a_failure_is_explained(project, visit):
-    alpha, beta = add_runs(project)
+    _, beta = add_runs(project)
     Job.objects.filter(pk=beta.job_id).update(state="running")
     page = visit()
     assert (names(page), page.context["scope"].unfinished) == (["alpha"], [beta])
@@ -175,6 +176,14 @@ def test_head_to_head_counts_wins_and_shows_the_widest_first(project, visit):
     assert [shown.position for shown in page.context["examples"]] == [0, 2, 1, 5]
     assert '<mark class="differs">gold 0</mark>' in page.text
     assert list(visit("compare/", a="beta", sort="rouge1").context["duel"].wins) == [2, 5]
+
+
+def test_naming_no_entity_where_none_is_wanted_beats_naming_a_wrong_one(runs, split, visit):
+    wanted = runs["exact"].scores.get(metric="entity_f1").statistics(split.examples).rows[:, 2] > 0
+    add_outputs(split, "chatty", [split.example_at(0).knowledge[0][0]] * split.examples)
+    duel = visit("compare/", a="exact", b="chatty", sort="entity_f1").context["duel"]
+    assert set(np.flatnonzero(~wanted)) < set(duel.wins)
+    assert visit("compare/", a="exact", b="okay", sort="entity_f1").context["duel"].unscored
 
 
 def test_examples_are_found_by_words_filters_and_scores(project, visit):

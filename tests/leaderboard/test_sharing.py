@@ -5,6 +5,7 @@ import json
 import shlex
 import zipfile
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -152,6 +153,13 @@ def test_a_snapshot_holds_no_text_or_annotator_unless_asked(publish, visit):
     ]
     assert named.token not in visit("snapshots/").text
     assert plain.token in visit("snapshots/").text
+
+
+def test_a_snapshot_of_the_first_format_still_opens(project):
+    stored = Path(__file__).with_name("snapshot-1.json").read_text()
+    snapshot = project.snapshots.create(content=stored, with_examples=True, with_annotators=True)
+    page = Client().get(snapshot.get_absolute_url()).text
+    assert all(text in page for text in ["On ROUGE-L, a beats b.", "60.00", "Good day.", "Ann"])
 
 
 def test_a_synthetic_dataset_says_so_wherever_its_board_is_shown(project, publish, visit):

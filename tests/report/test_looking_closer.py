@@ -52,11 +52,26 @@ def test_a_slice_is_tested_as_scipy_would_and_corrected_for_the_others():
     assert (pair.p, pair.p_adjusted) == pytest.approx((p, min(1, 4 * p)))
 
 
+def test_bootstrapping_uneven_ratings_together_agrees_with_each_pairs_t_test():
+    random = np.random.default_rng(0)
+    ratings = [
+        Rating(str(example), name, {"q": random.normal(0.1 * n)})
+        for n, name in enumerate("abcd")
+        for example in np.flatnonzero(random.uniform(size=600) < 0.4 + 0.15 * n)
+    ]
+    given = {
+        name: {r.example_id: r.values["q"] for r in ratings if r.system == name} for name in "abcd"
+    }
+    for pair in build_leaderboard(rating_columns(ratings), test="bootstrap").comparisons:
+        gaps = [given[pair.a][e] - given[pair.b][e] for e in given[pair.a].keys() & given[pair.b]]
+        assert pair.p == pytest.approx(stats.ttest_1samp(gaps, 0).pvalue, abs=0.015)
+
+
 def test_marks_are_what_the_metrics_count():
     examples = [e for d in synthetic_dialogues() if d.split == "test" for e in d.examples()]
     texts = [example.references[0] for example in examples[7:] + examples[:7]]
     rows = Scorer(examples, ["entity_f1", "slot_error"], Options()).measure([*map(Response, texts)])
-    lexicon = known_entities(examples)
+    lexicon = known_entities(example.dialogue for example in examples)
     marked = [Marker(e, lexicon).mark(text) for e, text in zip(examples, texts, strict=True)]
     wrong = [{k for s in m.spans if s.wrong for k in lexicon.find(s.text)} for m in marked]
     shared, given, _ = rows["entity_f1"].rows.T
@@ -68,7 +83,7 @@ def test_marks_are_what_the_metrics_count():
 
 def test_word_differences_ignore_case_and_need_no_spaces():
     [example] = Dialogue("d", (Turn("system", "x"),)).examples()
-    marker = Marker(example, known_entities([example]))
+    marker = Marker(example, known_entities([example.dialogue]))
 
     def differing(text, other):
         return [span.text for span in marker.mark(text, other).spans if span.differs]

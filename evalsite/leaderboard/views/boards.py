@@ -8,7 +8,7 @@ from evalsite.leaderboard.views.reading import Reading, is_live, with_reading
 from evalsite.projects.access import for_viewers
 from evalsite.projects.pages import download, page_of
 from evalsite.report.formats import EXPORTS
-from evalsite.report.model import Leaderboard, percent
+from evalsite.report.model import Leaderboard, Spread, percent
 from evalsite.report.writers.methods import paragraph
 
 
@@ -17,6 +17,9 @@ def table_context(board: Leaderboard) -> dict[str, Any]:
     studies: dict[str, int] = {}
     for heading in board.headings:
         studies[heading.study] = studies.get(heading.study, 0) + 1
+    families: dict[str, dict[str, Spread]] = {}
+    for spread in board.spreads:
+        families.setdefault(spread.family, {})[spread.key] = spread
     sizes = [{row.cells[i].n for row in board.rows} - {0} for i in range(len(board.headings))]
     return {
         "board": board,
@@ -27,6 +30,11 @@ def table_context(board: Leaderboard) -> dict[str, Any]:
             for heading, own in zip(board.headings, sizes, strict=True)
         ],
         "uneven": {h.key for h, own in zip(board.headings, sizes, strict=True) if len(own) > 1},
+        "has_common": any(heading.common for heading in board.headings),
+        "spreads": [
+            (family, [own.get(heading.key) for heading in board.headings])
+            for family, own in families.items()
+        ],
         "remarks": [note for note in board.notes if note not in board.upsets],
         "methods": paragraph(board),
         "formats": EXPORTS,

@@ -124,6 +124,7 @@ def _responses(whole: Scope, position: int, example: Example) -> dict[str, objec
     return {
         "columns": columns,
         "criteria": criteria,
+        "has_entities": bool(marker.lexicon),
         "responses": [
             {
                 "run": run,
