@@ -5,16 +5,19 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django import forms
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, create_model
 
 from evalsite.api.problems import Invalid
 from evalsite.projects.access import MemberRequest
 from evalsite.projects.forms import InProjectForm, SplitField
 from evalsite.projects.upload_field import MOST_FILES, UploadsField
+from evalsite.runs.forms.settings import SettingsForm
 
+SETTINGS = SettingsForm.base_fields  # listed last, after what a caller must give
 LARGEST = 2**53  # that every reader of JSON keeps exactly
-Id = Annotated[int, Field(ge=1, le=LARGEST, strict=True)]
-Whole = Annotated[int, Field(ge=-LARGEST, le=LARGEST, strict=True)]
+_PLAIN = WithJsonSchema({"type": "integer"})  # the bounds below would only clutter the reference
+Id = Annotated[int, Field(ge=1, le=LARGEST, strict=True), _PLAIN]
+Whole = Annotated[int, Field(ge=-LARGEST, le=LARGEST, strict=True), _PLAIN]
 Real = Annotated[float, Field(strict=True)]
 Flag = Annotated[bool, Field(strict=True)]
 
@@ -82,7 +85,8 @@ def body_of(
         kind = _kind(field) | None if optional else _kind(field)
         if key not in without:
             fields[key] = (kind, _described(field, default))
-    return create_model(name, __base__=Body, **fields | own)
+    ordered = dict(sorted((fields | own).items(), key=lambda item: item[0] in SETTINGS))
+    return create_model(name, __base__=Body, **ordered)
 
 
 def given(body: BaseModel, *without: str) -> dict[str, Any]:

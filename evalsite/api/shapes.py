@@ -16,7 +16,7 @@ def from_(path: str, description: str | None = None) -> Any:
 
 
 def download(*content_types: str) -> dict[str, Any]:
-    content = {kind: {"schema": {"type": "string"}} for kind in content_types}
+    content: dict[str, Any] = {kind: {} for kind in content_types}
     return {"responses": {200: {"description": "The file.", "content": content}}}
 
 

@@ -1,14 +1,22 @@
+from functools import wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
+from django.http.response import HttpResponseBase
+from django.urls import path, register_converter
+from django.urls.converters import PathConverter
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
 from evalsite.api import pages
 from evalsite.api.app import api
 from evalsite.api.problems import problem
+from evalsite.projects.access import View
+
+
+class Anything(PathConverter):
+    regex = r"[\s\S]+"  # line breaks too
 
 
 @csrf_exempt
@@ -16,11 +24,27 @@ def unknown(request: HttpRequest, rest: str) -> HttpResponse:
     return problem(404, "The API has no such address. /api/ lists them; none ends in a slash.")
 
 
+def for_scripts(view: View) -> View:
+    @login_not_required  # a token, not a session, says who is calling
+    @never_cache
+    @wraps(view)
+    def called(request: HttpRequest, **path: Any) -> HttpResponseBase:
+        response = view(request, **path)
+        if response.status_code == 405:
+            allowed = response["Allow"]
+            response = problem(405, f"This address takes only {allowed}.")
+            response["Allow"] = allowed
+        return response
+
+    return called
+
+
+register_converter(Anything, "anything")
 routes: list[Any]
 routes, *names = api.urls
-routes.append(path("<path:rest>", unknown, name="unknown"))
-for route in routes:  # a token, not a session, says who is calling
-    route.callback = login_not_required(never_cache(route.callback))
+routes.append(path("<anything:rest>", unknown, name="unknown"))
+for route in routes:
+    route.callback = for_scripts(route.callback)
 
 urlpatterns = [
     path("tokens/", pages.tokens, name="tokens"),

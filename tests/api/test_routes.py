@@ -215,6 +215,8 @@ def test_projects(api):
     api.delete(f"{address}?confirm=true")
     api.get(address, 404)
     assert "slash" in api.get("/projects/", 404)["error"]
+    assert "error" in api.get("/no%0Asuch", 404)
+    assert "only GET" in api.delete("/me", 405)["error"]
 
 
 def test_a_list_takes_no_more_queries_for_more_rows(api, split, django_assert_max_num_queries):

@@ -31,6 +31,7 @@ class Leaderboard(BaseModel):
 
     version: int
     title: str
+    baseline: str | None
     summary: str = Field(description="What the data supports, in one sentence.")
     systems: list[dict[str, Any]] = Field(description="Each with `name`, and `scores` by column.")
     comparisons: list[dict[str, Any]] = Field(description="Every pair's test, in each column.")

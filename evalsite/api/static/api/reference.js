@@ -3,6 +3,7 @@ SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.schema,
   deepLinking: true,
+  defaultModelRendering: "model",
   defaultModelsExpandDepth: 0,
   validatorUrl: null,
 });
