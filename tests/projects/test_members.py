@@ -36,6 +36,14 @@ def test_only_owners_see_invitation_links(project, browse_as):
     assert token not in browse_as("editor").get(f"/projects/{project.pk}/members/").text
 
 
+def test_a_demoted_owner_cannot_come_back_by_an_invitation_that_they_saw(project, browse_as):
+    link = project.invitations.create(role=Role.OWNER).get_absolute_url()
+    project.memberships.filter(role=Role.EDITOR).update(role=Role.OWNER)
+    demoted = project.memberships.get(user__username="editor")
+    browse_as("owner").post(f"/projects/{project.pk}/members/{demoted.pk}/", {"role": Role.VIEWER})
+    assert Client().post(link, ACCOUNT).status_code == 404
+
+
 def test_the_last_owner_can_neither_leave_nor_step_down(project, browse_as):
     address = f"/projects/{project.pk}/members/{project.memberships.get(role=Role.OWNER).pk}/"
     browse_as("owner").post(address, {"remove": ""})

@@ -50,6 +50,8 @@ def change(request: MemberRequest, membership_id: int) -> HttpResponse:
                 return redirect("projects")
         elif form.is_valid():
             members.filter(pk=membership.pk).update(role=form.cleaned_data["role"])
+            if membership.is_owner and form.cleaned_data["role"] != Role.OWNER:
+                request.project.invitations.all().delete()  # as on removal
             messages.success(request, f"Saved the role of {membership.user}.")
     return redirect("members", request.project.pk)
 
