@@ -1,4 +1,6 @@
+import io
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -6,17 +8,29 @@ import sacrebleu
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from annotation.annotators import set_excluded
 from evalsite.jobs.models import Job
+from evalsite.leaderboard.designs import designs_of, families
 from evalsite.leaderboard.memory import forget_everything
+from evalsite.leaderboard.scope import Scope
 from evalsite.metrics.base import Options
+from evalsite.report.ablations import ablations
+from evalsite.report.board import build_leaderboard
 from evalsite.report.formats import EXPORTS
 from evalsite.runs import variants
 from evalsite.runs.scoring import change_plan
+from evalsite.runs.training import start_training
+from generators.settings import Decoding, Settings
+from generators.training.recipe import Recipe
 from tests.annotation.raters import Rater, add_runs, add_study
 from tests.leaderboard.filling import content, import_ratings, simulated_ratings
 from tests.support.project import add_dataset, add_outputs, json_lines, upload, work_off_jobs
 
 PAGES = ["", "significance/", "slices/", "compare/", "examples/", "ablations/", "correlations/"]
+
+
+def len_of(text):
+    return min(5, 1 + len(text) // 10)
 
 
 def names(page):
@@ -116,6 +130,8 @@ def test_no_page_shows_a_stale_number(project, visit):
     rater = Rater(study := add_study([alpha, beta], with_reference=True))
     after(rater.rate_example)
     after(rater.rate_all)
+    after(lambda: set_excluded(rater.annotator, True))
+    after(lambda: set_excluded(rater.annotator, False))
     after(lambda: add_outputs(split, "gamma", ["gold"] * 6))
     after(lambda: change_plan(split, ["chrf", "bleu"], Options(lowercase=True)))
     after(lambda: project.variants.filter(name="beta").update(name="delta"))
@@ -205,6 +221,38 @@ def test_examples_are_found_by_words_filters_and_scores(project, visit):
     rouge1 = [column.key for column in page.context["columns"]].index("rouge1")
     shown = [(one["scores"][rouge1], one["ratings"]) for one in page.context["responses"]]
     assert shown == [("0.00", [""]), ("50.00", ["2, 5"])]
+
+
+def test_an_adaptive_studys_slices_and_bundle_say_what_they_cannot_do(runs, visit):
+    Rater(
+        add_study(list(runs.values()), examples=100, adaptive_on="fluency"), judge=len_of
+    ).rate_all()
+    assert all(visit(route, sort="Pilot: fluency") for route in PAGES)
+    assert "allow for this adaptive study" in visit("slices/", sort="Pilot: fluency").text
+    assert "allow for this adaptive study" in visit(slice="domain:movies").text
+    archive = zipfile.ZipFile(io.BytesIO(content(visit("bundle.zip"))))
+    assert b"Pilot is an adaptive study" in archive.read("README.txt")
+
+
+def test_only_variants_that_differ_in_nothing_but_a_seed_are_a_family(project, split):
+    def train(name, **recipe):
+        return start_training(split.dataset, name, Recipe("bilstm-copy", **recipe), Settings())
+
+    made = [train("m seed 0"), train("m seed 1", seed=1), train("m seed 2", seed=2, epochs=1)]
+    made.append(train("graph", graph=True))
+    for seed in 1, 2:
+        sampling = Settings(Decoding("sample"), seed=seed)
+        made.append(variants.add_variant(project, f"s{seed}", generator="x", settings=sampling))
+    for variant in made:
+        variants.start_run(variant, split)
+    project.jobs.update(state="done")
+
+    labels = families(Scope(split))
+    assert labels["m seed 0"] == labels["m seed 1"] == "m"
+    assert labels["s1"] == labels["s2"]
+    assert len(set(labels.values())) == 4
+    [contrast] = ablations(build_leaderboard([]), designs_of(Scope(split)))
+    assert (contrast.factor, contrast.pairs) == ("graph", [("m seed 0", "graph")])
 
 
 def test_factors_give_ablations_and_the_spread_over_seeds(project, visit, editor):
