@@ -94,7 +94,8 @@ class Walk:
         for chosen in list(product(*words.values()))[:most]:
             values = ids | self.site_ids | dict(zip(words, chosen, strict=True))
             values["token"] = link or person.link
-            visit = self.visitor.visit(person, method, route, values, in_fields or ids)
+            fields = ids if in_fields is None else in_fields
+            visit = self.visitor.visit(person, method, route, values, fields)
             visit.about = f"{person.name}: {method} {route.address(values)} ({route.name})"
             self.expect(visit, visit.status < 500, "failed")
             self.expect(visit, not (visit.rows and method in READING), "changed something")
@@ -186,6 +187,7 @@ class Walk:
             mixes = [own | {kind: lab[kind]} for kind in rules.FIELDS]
             if method == "GET":
                 mixes = [own | {"split_id": lab["split_id"]}, lab | {"split_id": own["split_id"]}]
+                mixes.append({})  # a list with no filter
             elif ROUTES[route.name].read < EDITOR and not any(
                 visit.rows for visit in self.visits(neighbour, method, route, own, most=1)
             ):

@@ -24,7 +24,7 @@ FILLED_IN = SMALL_TRAINING | {
     **{"architectures": ["bilstm"], "graph": ["off"], "seeds": [0], "baselines": ["echo"]},
     **{"metrics": ["bleu"], "examples": 2, "overlap": 1, "built_in": ["fluency"], "quota": 1},
     **{"names": ["Eve"], "change": "renew", "text": "Hm", "right_0": "1", "message": "Hi"},
-    **{"user": "viewer", "do": "link", "days": 0, "worker": "Eve", "columns": {}},
+    **{"user": "viewer", "do": "link", "days": 0, "worker": "Eve", "columns": {}, "limit": 1},
 }
 ASKING_FOR_ALL = {"names": "true", "everything": "true", "confirm": "true", "format": "json"}
 
@@ -68,6 +68,7 @@ def id_fields(ids):
         name.removesuffix("[]"): [ids[kind]] if name.endswith("[]") else ids[kind]
         for kind, names in FIELDS.items()
         for name in names
+        if kind in ids
     }
 
 

@@ -170,7 +170,7 @@ def test_a_study_from_its_design_to_its_ratings(project, api):
     assert api.post(f"{address}/annotators/{bob['id']}", 200, change="revoke")["link"] is None
     api.post(f"{address}/annotators", 422, names=["One\nTwo"])
     crowd = api.send("PUT", f"{address}/crowd", 200, '{"quota": 2}')
-    assert api.client.get(crowd["link"]).status_code == 200
+    assert (crowd["quota"], api.client.get(crowd["link"]).status_code) == (2, 200)
 
     page = api.get(f"{address}/ratings?limit=5&names=true")
     ratings = page["items"] + api.get(page["next"])["items"]
@@ -193,6 +193,7 @@ def test_a_study_from_its_design_to_its_ratings(project, api):
     assert api.get(f"studies/{imported['id']}")["ratings"] == 8
     assert "quota" in api.patch(f"studies/{imported['id']}", 422, quota=3)["error"]
 
+    api.patch(address, quota=2)
     changed = api.patch(address, side_by_side=True)
     assert (changed["name"], changed["options"]["quota"]) == ("Pilot", 2)
     assert api.post(f"{address}/close", 200)["closed"]

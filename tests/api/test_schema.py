@@ -1,5 +1,7 @@
 """Requests that schemathesis makes from the OpenAPI description, on objects that exist."""
 
+from pathlib import Path
+
 import schemathesis
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_finished, request_started
@@ -8,6 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from evalsite.api.app import api
 from evalsite.endpoints.models import Endpoint
 from evalsite.projects.models import Role
 from tests.access.visits import id_fields
@@ -20,6 +23,15 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
+
+
+def test_no_route_or_field_of_version_1_is_lost():
+    """Bodies are derived from forms, so renaming a form's field would break users' scripts."""
+    schema = api.get_openapi_schema()
+    shapes = schema["components"]["schemas"]
+    offered = schema["paths"] | {name: one.get("properties", {}) for name, one in shapes.items()}
+    for name, *parts in map(str.split, Path(__file__).with_name("v1.txt").read_text().splitlines()):
+        assert set(parts) <= set(offered[name]), name
 
 
 def test_every_answer_is_as_described(project, django_user_model, request):

@@ -152,7 +152,8 @@ def open_to_crowd(
     """One link for Prolific, MTurk or a class. It stays the same until it is withdrawn."""
     submit(request, CrowdForm, given(body), study=(study := study_of(request, study_id, job=None)))
     link = request.build_absolute_uri(reverse("crowd", args=[study.crowd_token]))
-    return {"link": link, **msgspec.to_builtins(study.options)}
+    options = study.options
+    return {"link": link, "quota": options.crowd_quota, "completion_code": options.completion_code}
 
 
 @router.delete(ONE + "/crowd", response={204: None})
