@@ -17,7 +17,8 @@ class Form(forms.Form):
     groups: dict[str, list[str]] = {}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
     def grouped(self) -> dict[str, list[forms.BoundField]]:
         return {

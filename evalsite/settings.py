@@ -40,7 +40,7 @@ DATABASES = {
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "evalsite.sqlite3"}
 }
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
     # Concurrent writers need WAL, IMMEDIATE and a timeout together. FULL, since a rating is
     # somebody's time.
     DATABASES["default"]["OPTIONS"] = {

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.urls import include, path
 
 from annotation import urls as annotation
@@ -8,7 +10,13 @@ from evalsite.projects import urls as projects
 from evalsite.runs import urls as runs
 
 # Every view here checks membership; tests/test_access.py tries them all.
-inside = [*leaderboard.inside, *projects.inside, *runs.inside, *annotation.inside, *chat.inside]
+inside: list[Any] = [
+    *leaderboard.inside,
+    *projects.inside,
+    *runs.inside,
+    *annotation.inside,
+    *chat.inside,
+]
 
 urlpatterns = [
     path("healthz", healthz),

@@ -40,8 +40,8 @@ def for_scripts(view: View) -> View:
 
 
 register_converter(Anything, "anything")
-routes: list[Any]
-routes, *names = api.urls
+generated, application, namespace = api.urls
+routes: list[Any] = list(generated)
 routes.append(path("<anything:rest>", unknown, name="unknown"))
 for route in routes:
     route.callback = for_scripts(route.callback)
@@ -50,5 +50,5 @@ urlpatterns = [
     path("tokens/", pages.tokens, name="tokens"),
     path("tokens/<int:token_id>/revoke/", pages.revoke, name="token-revoke"),
     path("api/", pages.reference, name="api-reference"),
-    path("api/v1/", (routes, *names)),
+    path("api/v1/", (routes, application, namespace)),
 ]

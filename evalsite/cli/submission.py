@@ -53,7 +53,7 @@ class Submission:
     def _send(self, path: str, files: Sequence[Path], fields: Mapping[str, Any]) -> Any:
         total, hidden = sum(file.stat().st_size for file in files), not sys.stderr.isatty()
         self.client.say(f"Sending {total:,} bytes to {self.client.address}.")
-        with click.progressbar(length=total, file=sys.stderr, hidden=hidden) as bar:  # type: ignore[var-annotated]
+        with click.progressbar(length=total, file=sys.stderr, hidden=hidden) as bar:
             ids = [self.client.upload(self.project, file, bar.update) for file in files]
         body = {"files": ids, "split": self.split, **fields}
         return self.client.call("POST", f"{self.project}/{path}", json=body, repeatable=False)

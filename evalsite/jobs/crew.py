@@ -44,10 +44,11 @@ def workers(queues: Sequence[str]) -> Iterator[None]:
     """One for each queue and each GPU, so that a long model job holds up no import or scoring."""
     prepare_embedded_broker()
     stopping = threading.Event()
+    gpus: list[Gpu | None] = [*visible_gpus()] if "gpu" in queues else []
     keepers = [
         threading.Thread(target=_keep_alive, args=[queue, gpu, stopping])
         for queue in queues
-        for gpu in (visible_gpus() if queue == "gpu" else []) or [None]
+        for gpu in (gpus if queue == "gpu" else []) or [None]
     ]
     try:
         for keeper in keepers:

@@ -14,7 +14,7 @@ REMEMBERED_DIALOGUES = 2**16
 Entities = tuple[str, ...]  # kept for every example, and a set would be four times the size
 
 
-def _known_values(split: Split) -> Iterator[str]:
+def known_values(split: Split) -> Iterator[str]:
     for dialogue in {id(example.dialogue): example.dialogue for example in split}.values():
         facts = list(dialogue.knowledge)
         for turn in dialogue.turns:
@@ -28,14 +28,14 @@ def _known_values(split: Split) -> Iterator[str]:
 
 
 def _lexicon(split: Split) -> Lexicon:
-    return Lexicon(_known_values(split))
+    return Lexicon(known_values(split))
 
 
 def _listed(turn: Turn) -> set[str]:
     return set(map(normalise, turn.entities or ())) - {""}
 
 
-def _gold(references: References, lexicon: Lexicon) -> list[Entities]:
+def gold_entities(references: References, lexicon: Lexicon) -> list[Entities]:
     """The entities of each reference."""
     turns = [references.examples[owner].turn for owner in references.owners.tolist()]
     return [
@@ -67,7 +67,7 @@ class EntityF1(TextMetric):
         self.signature = signature(self.name, 1, settings)
 
     def gold(self, references: References) -> list[Entities]:
-        return references.once(_gold, self.lexicon)
+        return references.once(gold_entities, self.lexicon)
 
     def found(self, block: Block) -> list[set[str]]:
         return block.once(_found, self.lexicon)

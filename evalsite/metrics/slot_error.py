@@ -15,7 +15,7 @@ def _values(example: Example) -> list[str]:
     return [value for act in example.acts for value in act.values]
 
 
-def _required(references: References) -> list[tuple[str, ...]]:
+def required_values(references: References) -> list[tuple[str, ...]]:
     """A value such as `True` is never said as it stands, so only those that references say count.
 
     Half of them must: among dozens, one will hold a `no` or a `high` by chance.
@@ -40,14 +40,14 @@ class SlotError(TextMetric):
         super().__init__(examples, options)
         if not any(map(_values, examples)):
             raise NotApplicable("The dataset's system turns have no acts with values.")
-        if not any(any(part.once(_required)) for part in self.split.parts):
+        if not any(any(part.once(required_values)) for part in self.split.parts):
             raise NotApplicable("The references spell out no value of their turns' acts.")
         self.signature = signature("slot_error", 1, {"nrefs": self.split.references_each})
 
     def rows(self, block: Block) -> Floats:
         references = block.references
         rows = np.zeros((len(block.texts), self.width))
-        for i, required in enumerate(references.once(_required)):
+        for i, required in enumerate(references.once(required_values)):
             if required:
                 said = spelled_out(_values(references.examples[i]), block.texts[i])
                 rows[i] = sum(key not in said for key in required), len(required)

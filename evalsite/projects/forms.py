@@ -21,7 +21,8 @@ def seed_field(**kwargs: Any) -> forms.IntegerField:
 
 class SplitField(forms.ModelChoiceField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(Split.objects.none(), **({"empty_label": None} | kwargs))
+        kwargs.setdefault("empty_label", None)
+        super().__init__(Split.objects.none(), **kwargs)
 
     def offer(self, project: Project, user: User) -> None:
         self.queryset = project.splits()
@@ -75,7 +76,7 @@ class RoleForm(Form):
 
 
 class DatasetForm(InProjectForm):
-    files = UploadsField(
+    files = UploadsField(  # type: ignore[assignment]
         label="Files",
         help_text="One file or several, plain, gzipped or zipped. The format is recognised from "
         "the content, and splits from the names of files and folders.",

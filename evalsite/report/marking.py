@@ -10,8 +10,8 @@ import regex
 from evalsite.corpus.entities import UNSPACED, Lexicon, normalise, spelled_out, tokens
 from evalsite.corpus.model import Dialogue, Example
 from evalsite.metrics.blocks import References, Split
-from evalsite.metrics.entity_f1 import _gold, _known_values
-from evalsite.metrics.slot_error import _required
+from evalsite.metrics.entity_f1 import gold_entities, known_values
+from evalsite.metrics.slot_error import required_values
 
 # With the space before it. Punctuation stands alone, but for that inside a number or a word.
 _PIECE = regex.compile(
@@ -43,7 +43,7 @@ def known_entities(dialogues: Iterable[Dialogue]) -> Lexicon:
     """One dialogue at a time, so that no split is held in memory."""
     values: set[str] = set()
     for dialogue in dialogues:
-        values.update(_known_values(Split(dialogue.examples()[:1])))
+        values.update(known_values(Split(dialogue.examples()[:1])))
     return Lexicon(values)
 
 
@@ -53,9 +53,9 @@ class Marker:
     def __init__(self, example: Example, lexicon: Lexicon) -> None:
         references = References([example])
         self.lexicon = lexicon
-        self.gold = {key for keys in _gold(references, lexicon) for key in keys}
+        self.gold = {key for keys in gold_entities(references, lexicon) for key in keys}
         self.values = {normalise(value): value for act in example.acts for value in act.values}
-        (self.required,) = _required(references)
+        (self.required,) = required_values(references)
 
     def mark(self, text: str, other: str | None = None) -> Marked:
         pieces = _PIECE.findall(text.rstrip())

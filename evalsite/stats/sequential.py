@@ -107,8 +107,15 @@ def look(systems: Sequence[int], samples: Sequence[Sample], dialogues: Codes) ->
     pairs = Panel(samples, dialogues, mean_score).differences(Method(), MIN_SAMPLES)
     return [
         Verdict(
-            *(systems[p.a], systems[p.b], p.n, p.dialogues),
-            *(p.value, p.error, p.freedom, p.p, p.annotators),
+            systems[p.a],
+            systems[p.b],
+            p.n,
+            p.dialogues,
+            p.value,
+            p.error,
+            p.freedom,
+            p.p,
+            p.annotators,
         )
         for p in pairs
         if p.test

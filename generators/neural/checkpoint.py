@@ -44,7 +44,7 @@ def save(folder: Path, model: Network, reader: Reader) -> None:
     weights = {name: w.to("cpu", copy=True).contiguous() for name, w in model.state_dict().items()}
     save_file(weights, folder / WEIGHTS)
     if tokenizer := reader.source_ids.tokenizer:
-        config = json.loads(model.encoder.bert.config.to_json_string(use_diff=False))  # type: ignore[union-attr]
+        config = json.loads(model.encoder.bert.config.to_json_string(use_diff=False))
         config.pop("_name_or_path", None)  # a path on the machine that trained it
         (folder / ENCODER_CONFIG).parent.mkdir(exist_ok=True)
         (folder / ENCODER_CONFIG).write_text(json.dumps(config, indent=1), "utf-8")

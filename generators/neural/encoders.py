@@ -3,7 +3,7 @@
 Each gives a state for every piece [N, L, D] and a summary [N, D], whatever the padding.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import torch
 from torch import Tensor, nn
@@ -59,7 +59,7 @@ class BertEncoder(nn.Module):
         self.bert = bert
         if getattr(bert, "pooler", None) is not None:
             bert.pooler = None  # type: ignore[assignment]
-        size = bert.get_input_embeddings().weight.shape[1]  # type: ignore[index]
+        size = cast(nn.Embedding, bert.get_input_embeddings()).weight.shape[1]
         self.specials = nn.Embedding(special_count(manifest.vocabulary), size)
         self.roles = nn.Embedding(ROLES, size)
         nn.init.normal_(self.specials.weight, std=0.05)

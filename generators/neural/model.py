@@ -26,7 +26,7 @@ class Network(nn.Module):
     `decoder` is called on it as `Decoder` is on a `Memory`.
     """
 
-    encoder: nn.Module
+    encoder: Any  # each architecture has a module of its own kind
     decoder: nn.Module
     # Taken off the log-probability of each copied word, times its place among them.
     tie_break = 0.0

@@ -77,7 +77,7 @@ def name_words(name: str) -> list[str]:
 
 def _spans(text: str) -> list[_Span]:
     found = _WORD.finditer(unicodedata.normalize("NFC", text))
-    return [_Span(m[0], *m.span(), m.lastgroup is None) for m in found]
+    return [_Span(m[0], m.start(), m.end(), m.lastgroup is None) for m in found]
 
 
 def _merge(spans: list[_Span], values: Sequence[WholeValue], any_case: bool) -> list[_Span]:

@@ -65,11 +65,12 @@ class View(Schema):
         if not scope.runs:
             raise Conflict(f"No run on {scope.split} has finished yet.")
         board = build_board(scope, self.choices)
-        for name, wanted, known in [
+        asked: list[tuple[str, object, list[Any]]] = [
             ("size", self.size, scope.sizes),
             ("column", self.sort, [heading.key for heading in board.headings]),
             ("system", self.baseline, [row.name for row in board.rows]),
-        ]:
+        ]
+        for name, wanted, known in asked:
             if wanted and wanted not in known:
                 choices = ", ".join(map(str, known))
                 raise InputError(f"There is no {name} '{wanted}'. Choose from: {choices}.")

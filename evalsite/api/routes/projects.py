@@ -29,6 +29,7 @@ class Project(Schema):
     id: int = shapes.from_("project_id")
     name: str = shapes.from_("project.name")
     description: str = shapes.from_("project.description")
+    without_baselines: bool = shapes.from_("project.without_baselines")
     role: str = Field(description="Yours: viewer, editor or owner.")
     created_at: datetime = shapes.from_("project.created_at")
 

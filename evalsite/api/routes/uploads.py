@@ -56,7 +56,7 @@ def send_piece(
     request: MemberRequest,
     project_id: int,
     upload_id: UUID,
-    offset: int = Header(alias="Upload-Offset", ge=0, le=LARGEST),  # type: ignore[type-arg, assignment]
+    offset: int = Header(alias="Upload-Offset", ge=0, le=LARGEST),
 ) -> Any:
     """A piece that doesn't start at `received` is ignored, so sending one twice is safe."""
     upload = find(request, upload_id)

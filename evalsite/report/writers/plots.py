@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from textwrap import fill
+from typing import Any
 
 import matplotlib
 from anyascii import anyascii
@@ -19,7 +20,7 @@ from evalsite.report.tables import visible
 
 Spelling = Callable[[str], str]
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.family": "DejaVu Sans",
     "font.size": 8,
     "text.parse_math": False,  # names may hold dollar signs

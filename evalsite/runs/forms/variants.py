@@ -75,7 +75,7 @@ class ModelVariantForm(InProjectForm, SettingsForm):
 
 
 class CheckpointForm(ModelVariantForm):
-    files = UploadsField(
+    files = UploadsField(  # type: ignore[assignment]
         label="Checkpoint",
         help_text="A Hugging Face model (causal or encoder-decoder, with its tokenizer) or one "
         "trained by Evalsite: a zip, a tar, or all the files of its folder.",
@@ -116,7 +116,7 @@ class CopyForm(ModelVariantForm):
 
 
 class OutputsForm(InProjectForm):
-    files = UploadsField(
+    files = UploadsField(  # type: ignore[assignment]
         label="Outputs",
         help_text="One file for each system: a table with response and id, or plain text with one "
         "response a line.",

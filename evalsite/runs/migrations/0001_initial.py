@@ -8,6 +8,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("endpoints", "0001_initial"),
         ("jobs", "0001_initial"),
         ("projects", "0001_initial"),
     ]
@@ -70,6 +71,27 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.RESTRICT,
                         related_name="runs",
                         to="projects.split",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("request", models.CharField(max_length=64)),
+                ("answer", models.TextField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="receipts",
+                        to="runs.run",
                     ),
                 ),
             ],
@@ -185,6 +207,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=100)),
                 ("generator", models.CharField(default="", max_length=100)),
+                ("served_model", models.CharField(default="", max_length=200)),
                 ("stored_settings", models.JSONField(default=dict)),
                 ("factors", models.JSONField(default=dict)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
@@ -195,6 +218,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="variants",
                         to="runs.checkpoint",
+                    ),
+                ),
+                (
+                    "endpoint",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="variants",
+                        to="endpoints.endpoint",
                     ),
                 ),
                 (

@@ -100,7 +100,7 @@ def detail(request: MemberRequest, variant_id: int) -> HttpResponse:
     variant = find(request, variant_id)
     checkpoint = variant.checkpoint
     runs = variant.runs.with_jobs()
-    context = {"variant": variant, "checkpoint": checkpoint, "runs": runs}
+    context: dict[str, object] = {"variant": variant, "checkpoint": checkpoint, "runs": runs}
     context["live"] = any(run.current_job.is_open for run in runs)
     if checkpoint:
         context["live"] = context["live"] or checkpoint.job.is_open
