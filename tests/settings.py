@@ -23,7 +23,7 @@ for variable in [
 ]:
     os.environ.pop(variable, None)  # never a real site's
 
-if os.environ.pop("EVALSITE_TEST_TEAM", ""):
+if os.environ.get("EVALSITE_TEST_TEAM"):
     services = ExitStack()
     atexit.register(services.close)
     os.environ["DATABASE_URL"] = services.enter_context(Postgres()).url

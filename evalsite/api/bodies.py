@@ -38,7 +38,7 @@ def _kind(field: forms.Field) -> Any:
         case forms.ChoiceField():
             # Other choices are worked out on each use, from the packages that are installed.
             fixed = isinstance(field.choices, list)
-            one = Literal[tuple(key for key, _ in field.choices)] if fixed else str  # type: ignore[misc]
+            one = Literal[tuple(key for key, _ in field.choices)] if fixed else str  # type: ignore[misc, union-attr]
             return list[one] if isinstance(field, forms.MultipleChoiceField) else one  # type: ignore[valid-type]
         case forms.BooleanField():
             return Flag

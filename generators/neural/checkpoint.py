@@ -69,7 +69,7 @@ def load(folder: Path) -> Checkpoint:
         outline = build()
     _check_weights(folder, {name: list(w.shape) for name, w in outline.state_dict().items()})
     if tokenizer:
-        _check_fit(manifest, tokenizer, outline.encoder.bert)  # type: ignore[arg-type]
+        _check_fit(manifest, tokenizer, outline.encoder.bert)
     model = build()
     model.load_state_dict(load_file(folder / WEIGHTS))
     if not all(weights.isfinite().all() for weights in model.parameters()):
