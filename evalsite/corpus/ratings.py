@@ -17,6 +17,8 @@ _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # A study's export has its criteria after the first of these, and one may well be called `length`.
 _EXPORTED = ["response_id", "seconds", "status", "comment"]
+_COUNTED = frozenset(["rated", "empty response"])
+_UNCOUNTED = frozenset(["spare", "excluded", "after closing", "attention check"])
 _MISSING = frozenset(["", "-", "–", "na", "n/a", "nan", "none", "null"])
 
 
@@ -32,6 +34,7 @@ def read_ratings(path: Path | str, *, columns: Mapping[str, str] | None = None) 
     found = table.locate(RATING_FIELDS, ["id", "system"], chosen)
     if not table.rows:
         raise source.error(None, "the table has no rows.")
+    table = _counted(table)
     names = {field: _names(table, field, found.get(field)) for field in RATING_FIELDS}
     scores = _scores(table, set(found.values()), criteria)
     values = [
@@ -40,6 +43,23 @@ def read_ratings(path: Path | str, *, columns: Mapping[str, str] | None = None) 
     ]
     people = (names[field] for field in ("annotator", "dialogue_id", "response_id"))
     return list(map(Rating, names["id"], names["system"], values, *people))
+
+
+def _counted(table: Table) -> Table:
+    """A study's export of everything also has rows that its results leave out."""
+    keys = [key(name) for name in table.header]
+    if "status" not in keys:
+        return table
+    statuses = [str(cell or "").strip().lower() for cell in table.cells(keys.index("status"))]
+    is_export = key("response_id") in keys or set(statuses) <= _COUNTED | _UNCOUNTED
+    if not is_export or _UNCOUNTED.isdisjoint(statuses):
+        return table
+    kept = [row for row, status in enumerate(statuses) if status not in _UNCOUNTED]
+    if not kept:
+        found = " or ".join(f"'{status}'" for status in dict.fromkeys(statuses))
+        raise table.source.error(None, f"no rating counts: the status of every row is {found}.")
+    numbers, rows = [table.numbers[row] for row in kept], [table.rows[row] for row in kept]
+    return Table(table.source, table.header, numbers, rows)
 
 
 def _names(table: Table, field: str, position: int | None) -> list[str]:

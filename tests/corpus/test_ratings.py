@@ -111,3 +111,14 @@ def test_a_studys_export_keeps_criteria_of_any_name(write):
     header = "id,dialogue_id,system,annotator,response_id,length,context,seconds,status,comment"
     (rating,) = read_ratings(write("r.csv", f"{header}\n1,d,a,r1,7,4,2,9.5,counted,\n"))
     assert rating.values == {"length": 4, "context": 2}
+
+
+def test_rows_that_a_study_does_not_count_are_left_out(write):
+    header = "id,dialogue_id,system,annotator,response_id,fluency,seconds,status,comment\n"
+    counted = "1,d,a,A01,r1,4,9,rated,\n1,d,b,(automatic),,1,,empty response,\n"
+    others = "".join(f"1,d,a,A02,r1,2,9,{s},\n" for s in ("excluded", "Spare", "after closing"))
+    others += "1,d,,A01,,3,9,attention check,\n"
+    found = read_ratings(write("all.csv", header + others + counted))
+    assert [(one.system, one.values["fluency"]) for one in found] == [("a", 4), ("b", 1)]
+    with pytest.raises(InputError, match="status of every row is 'excluded' or 'spare'"):
+        read_ratings(write("none.csv", header + others))
