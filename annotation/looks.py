@@ -4,7 +4,8 @@ import msgspec
 
 from annotation import pool
 from annotation.models import Study
-from annotation.records import COUNTED, EMPTY, as_rating, records
+from annotation.records import COUNTED, EMPTY, as_rating, decode_credits, records
+from annotation.sheets import to_rate
 from annotation.values import Course, Design, stored
 from evalsite.corpus.model import Rating
 from evalsite.errors import InputError
@@ -48,7 +49,23 @@ def start_over(study: Study) -> None:
         study.stored_course = stored(first_course(study.design))
         study.save(update_fields=["stored_course"])
         pool.recount(study.pk, study.design.overlap, study.items.all())
-        catch_up(study)
+        before = None
+        while study.course != before:  # each drop may leave more items with nothing to rate
+            before = study.course
+            _withdraw_unratable(study)
+            catch_up(study)
+
+
+def _withdraw_unratable(study: Study) -> None:
+    """A look would wait for these until an annotator came by, and none may."""
+    design, course = study.design, study.course
+    free = study.items.filter(free__gt=0, number__lt=course.horizon)
+    unratable = [
+        pk
+        for pk, number, credits in free.values_list("pk", "number", "credits")
+        if not to_rate(design, decode_credits(credits), course, number)
+    ]
+    study.items.filter(pk__in=unratable).update(free=0)
 
 
 def standing_verdicts(study: Study) -> tuple[int, Verdicts]:

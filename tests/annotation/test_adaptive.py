@@ -99,3 +99,16 @@ def test_a_skipped_example_does_not_hold_up_a_look(project):
     rater = Rater(study, judge=simulated(4, alpha=4.5, beta=1.5)[0])
     rater.send("skip", task=rater.task["number"], reason="unclear")
     assert rater.rate_all().reply["done"] == 19
+
+
+def test_undoing_an_exclusion_restores_the_looks_despite_examples_with_nothing_to_rate(project):
+    texts = {name: [f"{name} {n}" if n % 2 else "" for n in range(100)] for name in ("up", "down")}
+    study = add_study(add_runs(project, 100, (), **texts), adaptive_on="fluency")
+    rater = Rater(study, judge=lambda text: 5 if text.startswith("up") else 1).rate_all()
+    study.refresh_from_db()
+    course = study.course
+    assert course.dropped
+    for excluded in (True, False):
+        set_excluded(rater.annotator, excluded)
+    study.refresh_from_db()
+    assert study.course == course
