@@ -2,14 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import Count, Q
 
 from annotation.models import Annotator, Rating, Study, Task
 from annotation.records import AFTER_CLOSE, EMPTY, EXCLUDED, RATED, SPARE, Record, records
+from annotation.results import study_version
 from annotation.values import CHECK
 from evalsite.report.columns import AUTOMATIC
+from evalsite.report.memory import remembered
+
+WORK_BYTES = 1500
 
 TALLIED = {
     "rated": RATED,
@@ -64,6 +68,14 @@ def progress(study: Study) -> tuple[int, int]:
 
 
 def survey(study: Study) -> list[Work]:
+    key = ("survey", study_version(study))
+    work = remembered(key, lambda: _survey(study), lambda found: WORK_BYTES * len(found))
+    # Links and the tutorial's counts change with no new version, so annotators are read afresh.
+    people = study.annotators.exclude(name=AUTOMATIC)
+    return [replace(work.get(one.number) or Work(one), annotator=one) for one in people]
+
+
+def _survey(study: Study) -> dict[int, Work]:
     work = {annotator.number: Work(annotator) for annotator in study.annotators.all()}
     tasks = study.tasks.values_list("annotator__number").annotate(
         skips=Count("pk", filter=Q(state=Task.State.SKIPPED)),
@@ -81,11 +93,12 @@ def survey(study: Study) -> list[Work]:
             for key, value in record.values.items() if record.system != CHECK else ():
                 answers[record.place.item, response, key][record.annotator] = value
     _compare(study, work, answers)
-    return [one for one in work.values() if one.annotator.name != AUTOMATIC]
+    return work
 
 
 def tally(study: Study) -> dict[str, int]:
-    counts = Counter(record.status for _, record in _judgements(study))
+    key = ("tally", study_version(study))
+    counts = remembered(key, lambda: Counter(record.status for _, record in _judgements(study)))
     return {name: counts[status] for name, status in TALLIED.items()}
 
 
@@ -125,6 +138,10 @@ def _compare(
 
 def remarks(study: Study, most: int = 50) -> list[tuple[str, int, str, str, str]]:
     """The latest comments and skips: pseudonym, position, example id, kind and text."""
+    return remembered(("remarks", study_version(study), most), lambda: _remarks(study, most))
+
+
+def _remarks(study: Study, most: int) -> list[tuple[str, int, str, str, str]]:
     commented = Rating.objects.filter(task__study=study).exclude(comment="")
     comments = commented.select_related("task__item", "task__annotator").order_by("-pk")[:most]
     skipped = study.tasks.filter(state=Task.State.SKIPPED).select_related("item", "annotator")

@@ -1,7 +1,7 @@
 """What studies give to leaderboards and to other readers of their ratings."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -10,8 +10,9 @@ from annotation.models import Study, pseudonym
 from annotation.records import COUNTED, EMPTY, Record, as_rating, records
 from evalsite.corpus.model import Rating
 from evalsite.projects.models import Split
-from evalsite.report.board import build_leaderboard
+from evalsite.report.board import PAGE_DRAWS, build_leaderboard
 from evalsite.report.columns import Column, rating_columns, z_score_columns
+from evalsite.report.memory import PAIR_BYTES, remembered
 from evalsite.report.model import Leaderboard
 from evalsite.runs.models import Run
 from evalsite.stats.sequential import Standing
@@ -21,6 +22,13 @@ def ratings_version(split: Split) -> str:
     """Changes whenever `study_columns` could, given the same runs. One small query."""
     studies = list(split.studies.values_list("pk", "version", "created_at"))
     return hashlib.sha256(repr(studies).encode()).hexdigest()[:16]
+
+
+def study_version(study: Study) -> Hashable:
+    """Changes with its ratings and how they count. Read afresh, as `study` may be older."""
+    version = Study.objects.filter(pk=study.pk).values_list("version", flat=True).first()
+    settings = study.stored_design, study.stored_options, study.stored_course
+    return study.pk, study.created_at, version, settings
 
 
 def study_columns(split: Split, runs: Mapping[str, Run]) -> list[Column]:
@@ -39,8 +47,14 @@ def study_columns(split: Split, runs: Mapping[str, Run]) -> list[Column]:
 
 
 def study_board(study: Study) -> Leaderboard:
-    columns = columns_of(study, study.system_names())
-    return build_leaderboard(columns, sort=study.design.adaptive_on, title=study.name)
+    names = study.system_names()
+
+    def make() -> Leaderboard:
+        columns, sort = columns_of(study, names), study.design.adaptive_on
+        return build_leaderboard(columns, sort=sort, title=study.name, max_draws=PAGE_DRAWS)
+
+    key = ("study board", study_version(study), study.name, tuple(names.items()))
+    return remembered(key, make, lambda board: PAIR_BYTES * len(board.comparisons))
 
 
 def study_ratings(study: Study) -> tuple[list[Rating], list[Rating]]:

@@ -10,8 +10,9 @@ from evalsite.leaderboard import stored
 from evalsite.leaderboard.designs import families
 from evalsite.leaderboard.memory import remembered
 from evalsite.leaderboard.scope import Scope
-from evalsite.report.board import arrange, rank_columns
+from evalsite.report.board import PAGE_DRAWS, arrange, rank_columns
 from evalsite.report.columns import Column
+from evalsite.report.memory import PAIR_BYTES
 from evalsite.report.model import Cell, Leaderboard, System
 from evalsite.report.ranking import Ranking
 from evalsite.report.slicing import DIMENSIONS, restrict
@@ -22,8 +23,6 @@ from generators.registry import BASELINES
 
 __all__ = ["Choices", "Scope", "build_board"]
 
-MAX_DRAWS = 8 * 10**9  # a few seconds of resampling
-PAIR_BYTES = 500
 CHEAP = (*BASELINES, "nearest-landmark")
 
 
@@ -142,7 +141,7 @@ def _rank(
 ) -> list[Ranking]:
     if part:
         columns = [restrict(one, part.holds(stored.positions_of(scope, one))) for one in columns]
-    return rank_columns(columns, method, MAX_DRAWS // shares, part.among if part else 1)
+    return rank_columns(columns, method, PAGE_DRAWS // shares, part.among if part else 1)
 
 
 def _weigh(rankings: Iterable[Ranking]) -> int:

@@ -15,6 +15,7 @@ from evalsite.stats.method import TESTS, Method
 
 # Samples x systems x dialogues, summed over the columns; a few minutes of one core.
 MAX_DRAWS = 4 * 10**11
+PAGE_DRAWS = 8 * 10**9  # a few seconds
 
 
 def build_leaderboard(
@@ -44,7 +45,7 @@ def rank_columns(
     scored = [ranking for ranking in rankings if ranking.groups]
     _refuse_long_resampling(scored, method, max_draws)
     for ranking in scored:
-        ranking.run()
+        ranking.run(max_draws // len(scored))
     return rankings
 
 

@@ -15,7 +15,7 @@ from evalsite.stats.comparing import Difference, Panel
 from evalsite.stats.method import TESTS, Method
 from evalsite.stats.power import detectable_difference, dialogues_needed
 from evalsite.stats.ranks import holm, rank_ranges
-from evalsite.stats.resampling import MIN_SAMPLES, samples_needed
+from evalsite.stats.resampling import FEWEST_SAMPLES, MIN_SAMPLES, samples_needed
 from evalsite.stats.samples import noise
 
 UNDEFINED = "The score is undefined on these examples."
@@ -47,10 +47,12 @@ class Ranking:
         self.samples_needed = samples_needed(self.pair_count * slices, method.level)
         self.samples = method.samples or max(MIN_SAMPLES, self.samples_needed)
         if slices > 1 and method.test == "t":  # only its smallest slices are resampled
-            self.samples = min(self.samples, max(200, SLICE_SCORES // max(1, self.pair_count)))
+            allowed = max(FEWEST_SAMPLES, SLICE_SCORES // max(1, self.pair_count))
+            self.samples = min(self.samples, allowed)
+        self.cut_short = False  # `run` could not afford that many
         self.pairs: list[tuple[Group, Difference, float]] = []  # with the adjusted p
 
-    def run(self) -> None:
+    def run(self, max_draws: int) -> None:
         column = self.column
         panels = [
             Panel(
@@ -63,17 +65,19 @@ class Ranking:
         tested = [
             (group, pair)
             for group, panel in zip(self.groups, panels, strict=True)
-            for pair in self._differences(group, panel)
+            for pair in self._differences(group, panel, max_draws // len(panels))
         ]
+        affordable = min(panel.affordable or self.samples for panel in panels)
+        self.cut_short, self.samples = affordable < self.samples, min(affordable, self.samples)
         adjusted = holm(self.slices * np.array([pair.p for _, pair in tested])).tolist()
         self.pairs = [(group, pair, p) for (group, pair), p in zip(tested, adjusted, strict=True)]
         for position, panel in enumerate(panels):
             self._fill(position, panel)
 
-    def _differences(self, group: Group, panel: Panel) -> list[Difference]:
+    def _differences(self, group: Group, panel: Panel, max_draws: int) -> list[Difference]:
         if standing := self.column.standing:
             return standing.differences(group.names, self.method.level)
-        return panel.differences(self.method, self.samples)
+        return panel.differences(self.method, self.samples, max_draws)
 
     def _each_look(self, level: float) -> float:
         return sequential.single_look_level(level) if self.column.standing else level
@@ -121,7 +125,8 @@ class Ranking:
         signatures = dict.fromkeys(group.signature for group in self.groups)
         if len(signatures) > 1:
             signatures = dict.fromkeys(f"({g.letter}) {g.signature}" for g in self.groups)
-        least_p = 0 if self.method.test == "t" else 1 / (self.samples + 1)
+        coarse = self.method.test != "t" or (self.cut_short and self.resampled)
+        least_p = 1 / (self.samples + 1) if coarse else 0
         too_few_samples = least_p * len(tested) > self.method.level
         return Heading(
             key=column.key,

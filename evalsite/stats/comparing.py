@@ -49,6 +49,7 @@ class Panel:
         self.samples = samples
         self.dialogues = dialogues
         self.score = score
+        self.affordable: int | None = None  # samples, where `differences` had to limit them
         # Systems that cover the same examples share a selection, and are tested in one go.
         keys = [b"" if s.covered is None else s.covered.tobytes() for s in samples]
         self._coverage = [keys.index(key) for key in keys]
@@ -76,31 +77,54 @@ class Panel:
         values = [float(self.score(sample.rows[shared].sum(axis=0))) for sample in self.samples]
         return int(shared.sum()), values
 
-    def differences(self, method: Method, samples: int) -> list[Difference]:
-        """Every pair, uncorrected. `samples` is for whichever pairs are resampled."""
+    def differences(
+        self, method: Method, samples: int, max_draws: int | None = None
+    ) -> list[Difference]:
+        """Every pair, uncorrected. `samples` is for whichever pairs are resampled.
+
+        Nobody chose the permutation tests that the data forces, so they can't be refused. They
+        take as many samples as `max_draws` allows.
+        """
         pairs = [Difference(a, b) for a, b in combinations(range(len(self.samples)), 2)]
         batches: dict[frozenset[int], list[Difference]] = {}
         for pair in pairs:
             coverages = frozenset((self._coverage[pair.a], self._coverage[pair.b]))
             batches.setdefault(coverages, []).append(pair)
         uneven = _UnevenBootstrap(self.dialogues, self.score, samples, method.seed)
+        forced: dict[frozenset[int], list[Difference]] = {}
         for coverages, batch in batches.items():
-            systems = {system for pair in batch for system in (pair.a, pair.b)}
-            if len(coverages) == 1:
-                selection = self._selections[min(coverages)]
-                fits = {system: self._fits[system] for system in systems}
-            else:
-                selection = Selection(self.dialogues, self._shared(list(coverages)))
-                fits = {system: self._fit(system, selection) for system in systems}
+            selection, fits = self._fitted(coverages, batch)
             self._measure(batch, fits, selection, method.level)
             if selection.dialogue_count > 1:
                 for test, waiting in self._test(batch, method).items():
                     if test == "bootstrap" and len(self._selections) > 1:
                         uneven.add(waiting, fits, selection)
+                    elif all(pair.few_dialogues or pair.no_variance for pair in waiting):
+                        forced[coverages] = waiting
                     else:
                         self._resample(test, waiting, fits, samples, method.seed)
         uneven.run()
+        if forced and max_draws is not None:
+            draws = sum(map(self._pattern_draws, forced.values()))
+            self.affordable = max(resampling.FEWEST_SAMPLES, max_draws // draws)
+        for coverages, waiting in forced.items():
+            _, fits = self._fitted(coverages, waiting)
+            self._resample("permutation", waiting, fits, samples, method.seed, self.affordable)
         return pairs
+
+    def _fitted(
+        self, coverages: frozenset[int], pairs: list[Difference]
+    ) -> tuple[Selection, dict[int, Fit]]:
+        systems = {system for pair in pairs for system in (pair.a, pair.b)}
+        if len(coverages) == 1:
+            return self._selections[min(coverages)], {one: self._fits[one] for one in systems}
+        selection = Selection(self.dialogues, self._shared(list(coverages)))
+        return selection, {one: self._fit(one, selection) for one in systems}
+
+    def _pattern_draws(self, pairs: list[Difference]) -> int:
+        systems = {system for pair in pairs for system in (pair.a, pair.b)}
+        width = self.samples[0].rows.shape[1]
+        return resampling.permutation_draws(len(systems), width, pairs[0].dialogues, len(pairs))
 
     def _fit(self, system: int, selection: Selection) -> Fit:
         return fit(selection.totals(self.samples[system].rows), self.score)
@@ -155,7 +179,13 @@ class Panel:
         return resampled
 
     def _resample(
-        self, test: str, pairs: list[Difference], fits: dict[int, Fit], samples: int, seed: int
+        self,
+        test: str,
+        pairs: list[Difference],
+        fits: dict[int, Fit],
+        samples: int,
+        seed: int,
+        most: int | None = None,
     ) -> None:
         members, first, second = _members(pairs, fits)
         totals = np.ascontiguousarray([member.totals for member in members])
@@ -163,7 +193,7 @@ class Panel:
         if test == "bootstrap":
             found, exact = resampling.bootstrap(*arguments), False
         else:
-            found, exact = resampling.permutation(*arguments)
+            found, exact = resampling.permutation(*arguments, most)
         for pair, p in zip(pairs, found.tolist(), strict=True):
             pair.p, pair.exact = max(p, pair.p), exact
 

@@ -12,6 +12,7 @@ import numpy as np
 from evalsite.stats.samples import Codes, Floats, Score, noise
 
 MIN_SAMPLES = 10_000
+FEWEST_SAMPLES = 200  # however short time is
 BLOCK = 2**21  # numbers in any one array, so that memory doesn't grow with the samples
 EXACT_PATTERNS = 2**18  # over all pairs; enough for one pair on 19 dialogues
 # With this many extreme samples a p-value is known to 3% of itself, so more would add nothing.
@@ -47,9 +48,18 @@ def bootstrap(
 
 
 def permutation(
-    totals: Floats, score: Score, first: Codes, second: Codes, samples: int, seed: int
+    totals: Floats,
+    score: Score,
+    first: Codes,
+    second: Codes,
+    samples: int,
+    seed: int,
+    most: int | None = None,
 ) -> tuple[Floats, bool]:
-    """How often swapping dialogues between a pair leaves them as far apart; and if that's exact."""
+    """How often swapping dialogues between a pair leaves them as far apart; and if that's exact.
+
+    It tries no more than `most` patterns, even to be exact.
+    """
     whole = totals.sum(axis=2)
     values = score(whole)
     threshold = np.abs(values[first] - values[second]) - noise(values[first], values[second])
@@ -58,6 +68,8 @@ def permutation(
     # A pattern and its opposite give the same distance, so the last dialogue need never swap.
     patterns = 2 ** max(0, count - 1)
     exact = patterns <= max(samples, EXACT_PATTERNS // len(first))
+    if most is not None:
+        exact, samples = exact and patterns <= most, min(samples, most)
 
     random = np.random.default_rng(seed)
     extreme, tried = np.zeros((2, len(first)))
@@ -81,6 +93,11 @@ def permutation(
         if not exact and not len(pending := np.flatnonzero(extreme < SETTLED)):
             break
     return (extreme / tried if exact else (extreme + 1) / (tried + 1)), exact
+
+
+def permutation_draws(systems: int, statistics: int, dialogues: int, pairs: int) -> int:
+    """Roughly what one pattern costs, in dialogues drawn: to make, to sum and to score."""
+    return (10 + systems) * dialogues + 40 * statistics * pairs
 
 
 def _blocks(length: int, width: int) -> Iterator[tuple[int, int]]:

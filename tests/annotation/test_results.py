@@ -4,10 +4,13 @@ import random
 
 import numpy as np
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from scipy.stats import ttest_rel, zscore
 
 import evalsite
+from annotation.annotators import renew_link, set_excluded
 from annotation.criteria import custom
 from annotation.exporting import as_csv
 from annotation.importing import start_import
@@ -126,6 +129,31 @@ def test_the_dashboard_compares_each_annotator_with_the_others(project):
     # By hand: 4 against (4, 2) is equal half the time, and 1 point of 4 above their mean.
     assert [(one.agreement, one.mean_lean) for one in work] == [(50, 25), (50, 25), (0, -50)]
     assert [(one.ratings, one.seconds) for one in work] == [(4, 10)] * 3
+
+
+def test_a_studys_pages_read_its_ratings_once_and_never_show_old_numbers(project, editor):
+    runs = add_runs(project, 2)
+    study = add_study(runs, overlap=2)
+    first, second = Rater(study, judge=lambda text: 5).rate_all(), Rater(study)
+
+    def visit():
+        with CaptureQueriesContext(connection) as queries:
+            results = editor.get(study.get_absolute_url()).context
+            people = editor.get(reverse("study-annotators", args=[project.pk, study.pk])).context
+        reads = any("annotation_rating" in query["sql"] for query in queries)
+        means = {row.name: row.cells[0].value for row in results["board"].rows}
+        return reads, means, results["counts"]["rated"], [one.ratings for one in people["page"]]
+
+    assert visit() == (True, {"alpha": 5, "beta": 5}, 4, [4, 0])
+    assert visit() == (False, {"alpha": 5, "beta": 5}, 4, [4, 0])
+    second.rate_all()
+    assert visit() == (True, {"alpha": 4, "beta": 4}, 8, [4, 4])
+    set_excluded(first.annotator, True)
+    assert visit() == (True, {"alpha": 3, "beta": 3}, 4, [4, 4])
+    project.variants.filter(pk=runs[0].variant_id).update(name="omega")
+    assert visit()[1] == {"omega": 3, "beta": 3}
+    renew_link(second.annotator)
+    assert survey(study)[1].annotator.token != second.annotator.token
 
 
 def test_dstc9_gives_its_reference_values_on_the_site(project, shared_data):

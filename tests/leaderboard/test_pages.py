@@ -77,7 +77,7 @@ def test_a_bad_choice_is_refused_with_its_reason(project, visit, query, reason):
 
 def test_resampling_that_would_hold_up_the_site_is_refused(project, visit, monkeypatch):
     add_runs(project)
-    monkeypatch.setattr("evalsite.leaderboard.boards.MAX_DRAWS", 100)
+    monkeypatch.setattr("evalsite.leaderboard.boards.PAGE_DRAWS", 100)
     assert "would take too long" in visit(status=400, test="permutation").text
 
 

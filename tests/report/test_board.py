@@ -154,6 +154,19 @@ def test_resampling_that_would_take_too_long_is_refused_but_the_t_test_never_is(
     assert build_leaderboard(columns, max_draws=1000).comparisons[0].significant
 
 
+def test_the_permutation_test_on_few_dialogues_takes_only_the_samples_it_can_afford():
+    columns = [column({"a": rouge(20, size=19), "b": rouge(60, 1, size=19)}, size=19)]
+    assert build_leaderboard(columns).comparisons[0].p == 2 / 2**19  # b wins every dialogue
+    board = build_leaderboard(columns, max_draws=100_000)
+    samples = board.headings[0].samples
+    assert 200 <= samples <= 100_000 // (2 * 19)
+    assert board.comparisons[0].p == 1 / (samples + 1)
+    assert said(board, f"drew up to {samples:,} samples")
+    strict = build_leaderboard(columns, level=0.0001, max_draws=100_000)
+    assert strict.headings[0].powerless
+    assert said(strict, "needs 200,000 samples")
+
+
 def test_notes_on_systems():
     results = {"a": rouge(30, note="3 inputs were cut."), "b": rouge(20, 1)}
     board = build_leaderboard(
