@@ -72,7 +72,12 @@ def users(request: HttpRequest) -> HttpResponse:
         others = User.objects.exclude(pk=request.user.pk)
         user = get_object_or_404(others, username=request.POST.get("user"))
         if request.POST.get("do") != "link":
-            others.filter(pk=user.pk).update(is_active=request.POST.get("do") == "unblock")
+            unblock = request.POST.get("do") == "unblock"
+            others.filter(pk=user.pk).update(is_active=unblock)
+            for membership in user.memberships.all():
+                # An owner has seen the open invitations, and each would make them a new account.
+                if membership.is_owner and not unblock:
+                    membership.project.invitations.all().delete()
             return redirect("users")
         context |= {"linked": user, "path": sign_in_path(user)}
     return render(request, "site/users.html", context)

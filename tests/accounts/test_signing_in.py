@@ -91,6 +91,15 @@ def test_a_blocked_user_is_signed_out(project, browse_as):
     assert not signed_in(viewer)
 
 
+def test_a_blocked_owner_cannot_come_back_by_an_invitation(project, browse_as, client):
+    User.objects.filter(username="outsider").update(is_superuser=True)
+    link, administrator = project.invitations.create().get_absolute_url(), browse_as("outsider")
+    administrator.post("/users/", {"user": "viewer", "do": "block"})
+    assert client.get(link).status_code == 200
+    administrator.post("/users/", {"user": "owner", "do": "block"})
+    assert client.get(link).status_code == 404
+
+
 def test_a_link_comes_by_mail_but_not_again_at_once(link, settings, client, mailoutbox):
     settings.SENDS_MAIL = True
     User.objects.update(email="admin@example.org")
