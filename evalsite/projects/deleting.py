@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import QuerySet, RestrictedError
+from django.db.models import Q, QuerySet, RestrictedError
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -17,14 +17,24 @@ from evalsite.projects.models import Project, Upload
 PROJECT_LOSES = "All its datasets, checkpoints, runs, studies and ratings go with it."
 
 
+def hold_still(jobs: QuerySet[Job]) -> None:
+    """Every write of a job locks its row first, so none can now add to what is being deleted."""
+    list(jobs.select_for_update().order_by("pk").values_list("pk"))
+
+
+@transaction.atomic
 def delete_jobs(jobs: QuerySet[Job]) -> None:
     """With their uploads, and the dataset, checkpoint or run that each one makes."""
     doomed = list(jobs.values_list("pk", flat=True))
+    hold_still(Job.objects.filter(Q(pk__in=doomed) | Q(leader__in=doomed)))
     uploads.discard(Upload.objects.filter(job__in=doomed))
     Job.objects.filter(pk__in=doomed).delete()
 
 
+@transaction.atomic
 def delete_project(project: Project) -> None:
+    project.take_turn()
+    hold_still(project.jobs.all())
     remove_on_commit(project.key)
     project.delete()
 

@@ -51,6 +51,7 @@ class InProjectForm(Form):
         if self.is_valid():
             try:
                 with transaction.atomic():
+                    self.project.take_turn()
                     return self.save()
             except InputError as error:
                 self.add_error(None, str(error))

@@ -10,6 +10,7 @@ from evalsite.jobs.models import Queue
 from evalsite.metrics.base import Options
 from evalsite.metrics.registry import METRICS
 from evalsite.modelhost import report
+from evalsite.projects.deleting import delete_jobs
 from evalsite.projects.models import Split
 from evalsite.runs import hosted
 from evalsite.runs.models import Run, ScoringPlan
@@ -21,7 +22,7 @@ def start_scoring(run: Run) -> None:
     for name in plan.metrics:
         queue = Queue.GPU if METRICS.load(name).runs_model else Queue.CPU
         by_queue.setdefault(queue, []).append(name)
-    run.scoring_jobs.all().delete()
+    delete_jobs(run.scoring_jobs.all())
     for queue, names in by_queue.items():
         titles = " and ".join(METRICS.load(name).title for name in names)
         job = enqueue(
