@@ -114,6 +114,8 @@ def wake_followers(job: Job) -> None:
 
 
 def fail(job: Job, reason: str) -> None:
+    # A reason may quote a file, with characters that a database can't hold.
+    reason = reason.encode(errors="replace").decode().replace("\0", "\ufffd")
     _change(held(job), job, reason, state=State.FAILED, error=reason, ends_at=timezone.now())
     _dismiss_helpers(job)
 

@@ -6,7 +6,7 @@ outside = [
     path("", projects.index, name="projects"),
     path("projects/new/", projects.new, name="project-new"),
     path("workers/", status.status, name="status"),
-    path("join/<str:token>/", members.accept, name="invitation"),
+    path("join/<slug:token>/", members.accept, name="invitation"),
 ]
 
 inside = [

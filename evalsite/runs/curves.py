@@ -33,7 +33,8 @@ def loss_chart(curve: list[dict[str, Any]]) -> Chart | None:
         x, y = LEFT + (RIGHT - LEFT) * epoch / epochs, BOTTOM - (BOTTOM - TOP) * loss / highest
         return round(x, 1), round(y, 1)
 
-    scored = [msgspec.convert(p, Progress) for p in curve if p.get("dev_entity_f1") is not None]
+    sound = [point for point in curve if point.get("train_loss") is not None]  # not diverged
+    scored = [msgspec.convert(p, Progress) for p in sound if p.get("dev_entity_f1") is not None]
     quarters = [0, 0.25, 0.5, 0.75, 1]
     return Chart(
         lines={name: [place(*point) for point in line] for name, line in series.items()},

@@ -56,7 +56,7 @@ def generate_responses(attempt: Attempt) -> None:
     chunks.plan(attempt, run)
     examples = run.split.read_examples()
     with load_generator(run.variant, run.split.dataset, receipts=StoredReceipts(run)) as generator:
-        run.shown_input = generator.shown_input(examples[0])
+        run.shown_input = generator.shown_input(examples[0]).replace("\0", "\ufffd")
         with attempt.commit(device=generator.device):
             run.save()
         attempt.begin(f"Responding to {chunks.examples_left(run):,} examples on {generator.device}")

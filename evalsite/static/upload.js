@@ -19,6 +19,9 @@ async function call(url, request, whileWaiting) {
     try {
       const response = await fetch(url, request);
       if (response.status === 400) throw new Refusal((await response.json()).error);
+      if (response.status === 413) {
+        throw new Refusal("A proxy before this site refuses pieces of 8 MB. Its limit must be raised.");
+      }
       if (response.redirected || response.status === 403 || response.status === 404) {
         throw new Refusal("The upload was stopped. Reload the page and choose the file again.");
       }

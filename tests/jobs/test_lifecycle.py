@@ -111,3 +111,8 @@ def test_a_follower_waits_even_through_a_failure(job, project):
 )
 def test_a_failure_is_told_in_plain_words(error, words):
     assert words in in_plain_words(error)
+
+
+def test_a_reason_that_quotes_unstorable_characters_is_still_told(job):
+    lifecycle.fail(lifecycle.claim(job.pk), "caf\udce9.txt has a \0 in it.")
+    assert fresh(job).error == "caf?.txt has a \ufffd in it."

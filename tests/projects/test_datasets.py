@@ -93,3 +93,8 @@ def test_a_system_turn_that_is_only_history_takes_no_position(project):
     split = add_dataset(project, json_lines(rows)).splits.get()
     assert [split.example_at(position).turn.text for position in range(2)] == ["a", "b"]
     assert split.conversation_numbers(2) == [0, 1]
+
+
+def test_a_nul_in_an_address_finds_nothing(split, editor):
+    assert editor.get("/join/%00/").status_code == 404
+    assert not editor.get(split.dataset.get_absolute_url(), {"domain": "\0"}).context["page"]

@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from evalsite.datafolder import data_folder
+from evalsite.runs.curves import loss_chart
 from evalsite.runs.forms.settings import as_initial
 from generators.settings import Settings
 from tests.support.project import upload, work_off_jobs
@@ -99,3 +100,9 @@ def test_a_trained_checkpoint_gives_the_same_responses_where_it_is_uploaded(proj
     responses = project.variants.get(name="copy").runs.get().read_responses()
     assert len(responses) == 20
     assert responses == trained.runs.get().read_responses()
+
+
+def test_a_training_that_diverged_still_has_its_chart():
+    point = {"step": 1, "fraction": 0.5, "epoch": 1, "seconds": 1, "dev_entity_f1": 20.0}
+    curve = [point | {"train_loss": 2.0}, point | {"step": 2, "epoch": 2, "train_loss": None}]
+    assert loss_chart(curve).kept.step == 1

@@ -37,7 +37,7 @@ def detail(request: MemberRequest, dataset_id: int) -> HttpResponse:
     if query := request.GET.get("q", "").strip():
         found = found.filter(search_text__contains=fold(query))
     if domain := request.GET.get("domain"):
-        found = found.filter(domain=domain)
+        found = found.filter(domain=domain.replace("\0", " "))
     counts = {
         kind: sorted(split.counts[kind].items(), key=lambda item: -item[1])
         for kind in ["domains", "intents", "slots"]
