@@ -1,5 +1,6 @@
 """Settings come from the environment; the defaults suit one machine. See docs/site.md."""
 
+from contextlib import suppress
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,12 +9,16 @@ from urllib.parse import urlsplit
 import environ
 
 from evalsite.datafolder import data_folder, stored_secret_key
+from evalsite.errors import InputError
 
 env = environ.Env()
 PACKAGE = Path(__file__).parent
 
 DATA_FOLDER = data_folder()
 DATA_FOLDER.mkdir(mode=0o700, parents=True, exist_ok=True)
+if not any(DATA_FOLDER.iterdir()):  # made beforehand, and the database will hold sessions and links
+    with suppress(PermissionError):
+        DATA_FOLDER.chmod(0o700)
 
 SECRET_KEY = env.str("SECRET_KEY", "") or stored_secret_key(DATA_FOLDER)
 # Not plain DEBUG: other tools set that, and it would show settings to whoever causes an error.
@@ -22,6 +27,8 @@ DEBUG = env.bool("EVALSITE_DEBUG", False)
 SITE_URL = env.str("SITE_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if SITE_URL:
+    if not SITE_URL.startswith(("http://", "https://")) or urlsplit(SITE_URL).path:
+        raise InputError("SITE_URL must be like https://eval.example.org, with no path.")
     ALLOWED_HOSTS.append(urlsplit(SITE_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
 if SITE_URL.startswith("https:"):
@@ -62,6 +69,8 @@ CHAT_IDLE = timedelta(minutes=env.float("EVALSITE_CHAT_IDLE_MINUTES", 10))
 CHAT_REPLY = timedelta(minutes=env.float("EVALSITE_CHAT_REPLY_MINUTES", 15))
 
 storage = urlsplit(env.str("STORAGE_URL", ""))
+if storage.scheme != "s3" and storage.netloc:
+    raise InputError("STORAGE_URL must be a folder, or like s3://bucket/prefix.")
 STORAGE_IS_FOLDER = storage.scheme != "s3"
 STORAGES = {
     "default": {
