@@ -6,10 +6,11 @@ from math import inf
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from annotation.models import Rating, Study, Task
 from annotation.sheets import applicable, asked_of, to_rate
-from annotation.values import CHECK, Course, Credits, Design
+from annotation.values import CHECK, Course, Credits, Design, stored
 from evalsite.corpus import model as corpus
 from evalsite.report.columns import AUTOMATIC
 
@@ -129,6 +130,7 @@ def _of_item(
     design: Design, course: Course, place: Place, credits: Credits, rows: list[Row]
 ) -> Iterator[Record]:
     """The first `overlap` tasks to be finished count. Unfinished ones stand in until then."""
+    rows = [part for row in rows for part in _by_pass(design, row)]
     usable = [row for row in rows if not (row.excluded or row.after_close or row.response == CHECK)]
     usable.sort(key=lambda row: row.active_at if row.state == Task.State.DONE else inf)
     counted = list(dict.fromkeys(row.task for row in usable))[: design.overlap]
@@ -151,6 +153,18 @@ def _of_item(
                 own = {key: values[key] for key in asked if key in values}
             if own:
                 yield Record(place, system, own, status, *about)
+
+
+def _by_pass(design: Design, row: Row) -> list[Row]:
+    """A second pass that came after the close must not take the first with it."""
+    if not (row.after_close and design.with_reference) or row.response == CHECK:
+        return [row]
+    late = decode_values(row.answers)
+    blind = {one.key: late.pop(one.key) for one in asked_of(0, design.criteria) if one.key in late}
+    if not (blind and late):
+        return [row]
+    first = replace(row, answers=stored(blind), after_close=False)
+    return [first, replace(row, answers=stored(late), seconds=0)]
 
 
 def _lowest(design: Design, course: Course, place: Place, credits: Credits) -> Iterator[Record]:

@@ -5,7 +5,7 @@ import pytest
 from annotation import annotators
 from annotation.criteria import BUILT_IN, DEFAULT
 from annotation.models import Rating
-from annotation.quality import survey
+from annotation.quality import survey, tally
 from annotation.results import study_board, study_ratings
 from annotation.studies import set_closed
 from annotation.values import Options
@@ -66,6 +66,32 @@ def test_a_rating_that_arrives_after_closing_is_kept_and_counts_on_reopening(run
     assert "arrived after the study closed: 1" in editor.get(study.get_absolute_url()).text
     set_closed(study, False)
     assert len(study_ratings(study)[0]) == 2
+
+
+def test_a_late_second_pass_leaves_the_first_in_the_results(runs):
+    study = add_study(runs, criteria=WITH_CORRECTNESS, with_reference=True)
+    rater = Rater(study)
+    for _ in range(3):
+        rater.rate_one()
+    set_closed(study, True)
+    at_the_close = study_ratings(study)
+    assert rater.rate_one()["late"]
+    assert study_ratings(study) == at_the_close
+    assert (tally(study)["rated"], tally(study)["late"]) == (3, 1)
+    set_closed(study, False)
+    assert sorted(len(rating.values) for rating in study_ratings(study)[0]) == [1, 1, 2]
+
+
+def test_both_passes_cannot_come_after_the_close(project):
+    runs = add_runs(project, 1, (), parrot=["gold 0"])
+    study = add_study(runs, criteria=WITH_CORRECTNESS, with_reference=True)
+    rater = Rater(study)
+    rater.send("resume")
+    set_closed(study, True)
+    assert rater.rate_one()["late"]
+    second = rater.post("save", task=1, answers=[{"sheet": 1, "values": {"correctness": 3}}])
+    assert "has closed" in second.json()["error"]
+    assert study_ratings(study) == ([], [])
 
 
 def test_nothing_sent_gives_a_system_away(project):
