@@ -86,10 +86,11 @@ def _survey(study: Study) -> dict[int, Work]:
         work[number].skips, work[number].checks, work[number].failed = counts
 
     answers: dict[tuple[int, str, str], dict[int, float]] = defaultdict(dict)
-    for response, record in _judgements(study):
+    for response, record, is_new in _judgements(study):
         if record.annotator:
-            work[record.annotator].ratings += 1
-            work[record.annotator].seconds += record.seconds or 0
+            if is_new:
+                work[record.annotator].ratings += 1
+                work[record.annotator].seconds += record.seconds or 0
             for key, value in record.values.items() if record.system != CHECK else ():
                 answers[record.place.item, response, key][record.annotator] = value
     _compare(study, work, answers)
@@ -97,19 +98,23 @@ def _survey(study: Study) -> dict[int, Work]:
 
 
 def tally(study: Study) -> dict[str, int]:
-    key = ("tally", study_version(study))
-    counts = remembered(key, lambda: Counter(record.status for _, record in _judgements(study)))
+    def count() -> Counter[str]:
+        return Counter(record.status for _, record, is_new in _judgements(study) if is_new)
+
+    counts = remembered(("tally", study_version(study)), count)
     return {name: counts[status] for name, status in TALLIED.items()}
 
 
-def _judgements(study: Study) -> Iterator[tuple[str, Record]]:
-    """Each with its response, and once however many systems it is credited to."""
+def _judgements(study: Study) -> Iterator[tuple[str, Record, bool]]:
+    """Each record with its response, and whether it starts a judgement.
+
+    One judgement has a record for each system credited or, from a long table, for each criterion.
+    """
     previous = None
     for record in records(study):
         response = record.response_id or str(record.system)
-        judgement = (record.place.item, response, record.annotator)
-        if not record.annotator or judgement != previous:
-            yield response, record
+        judgement = (record.place.item, response, record.annotator, record.status == AFTER_CLOSE)
+        yield response, record, not record.annotator or judgement != previous
         previous = judgement
 
 

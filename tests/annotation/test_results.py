@@ -131,6 +131,13 @@ def test_the_dashboard_compares_each_annotator_with_the_others(project):
     assert [(one.ratings, one.seconds) for one in work] == [(4, 10)] * 3
 
 
+def test_the_dashboard_compares_every_criterion_of_a_long_table(project):
+    rows = ["kim,fluency,4", "kim,adequacy,1", "lee,fluency,4", "lee,adequacy,5"]
+    table = "id,system,annotator,criterion,score\n" + "".join(f"e0,alpha,{row}\n" for row in rows)
+    work = survey(imported(add_runs(project)[0].split, table))
+    assert [(one.ratings, one.agreement) for one in work] == [(1, 50), (1, 50)]
+
+
 def test_a_studys_pages_read_its_ratings_once_and_never_show_old_numbers(project, editor):
     runs = add_runs(project, 2)
     study = add_study(runs, overlap=2)
