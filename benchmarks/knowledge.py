@@ -22,7 +22,7 @@ SOCCER = Path("../shared/data/soccer")
 
 def soccer(out: Path) -> None:
     data = SOCCER / "dataset.jsonl.gz"
-    outputs = [trained(data, out, "kg-copy", epochs=10, strategy="beam")]
+    outputs = [trained(data, out, "kg-copy", epochs=10, strategy="greedy")]
     outputs += [generate(name, data, out / f"{name}.jsonl") for name in ("echo", "retrieval")]
     examples = read_dataset(data).examples()
     outputs.append(out / "team-name.jsonl")
@@ -37,7 +37,7 @@ def soccer(out: Path) -> None:
 def in_car(given: Path, out: Path) -> None:
     data = incar.prepare(given, out / "data")
     outputs = [
-        trained(data, out, model, epochs=6, strategy="greedy")
+        trained(data, out, model, epochs=5, strategy="beam")
         for model in ("kg-copy", "mem2seq", "bilstm")
     ]
     metrics = ["entity_f1_mem2seq", "bleu", "entity_f1", "new_entity_f1"]

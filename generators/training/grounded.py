@@ -12,13 +12,14 @@ from msgspec import structs
 from evalsite.corpus.entities import Lexicon, normalise, tokens
 from evalsite.corpus.model import Dialogue, Example, Triple, Turn
 from generators.decoding.decoder import Decoder
+from generators.neural.architectures import GROUNDED
 from generators.neural.batch import pad
 from generators.neural.generator import Writer
 from generators.neural.grounded.batch import GroundedBatch
 from generators.neural.grounded.building import grounded_network
 from generators.neural.grounded.graph import IS_NUMBER
 from generators.neural.grounded.layers import GroundedNetwork
-from generators.neural.grounded.reader import GroundedReader, plain, relation_words
+from generators.neural.grounded.reader import MAX_TRIPLES, GroundedReader, plain, relation_words
 from generators.neural.manifest import VERSION, Manifest, Vocabulary
 from generators.neural.reader import NOTHING
 from generators.neural.vocabulary import UNKNOWN_WORD, build_vocabulary
@@ -46,7 +47,9 @@ class Grounded(BuiltIn):
     def __init__(self, recipe: Recipe, tuning: Tuning, examples: Sequence[Example]) -> None:
         self.tuning = tuning
         vocabulary = _vocabulary(examples, tuning.vocabulary)
-        vectors = read_vectors(Path(recipe.vectors), vocabulary.source) if recipe.vectors else {}
+        self.architecture, vectors = GROUNDED[recipe.architecture], {}
+        if recipe.vectors and self.architecture.encoder == "lstm":
+            vectors = read_vectors(Path(recipe.vectors), vocabulary.source)
         size = next(map(len, vectors.values()), tuning.embedding)
         manifest = Manifest(
             version=VERSION,
@@ -65,7 +68,6 @@ class Grounded(BuiltIn):
             boldness=tuning.boldness,
         )
         self.reader = GroundedReader(manifest)
-        self.architecture = self.reader.architecture
         self.model = grounded_network(manifest, tuning.dropout)
         if vectors:
             self._start_from(vectors)
@@ -180,8 +182,8 @@ def _written_plainly(examples: Sequence[Example]) -> bool:
     balance = 0
     for example in examples[:: 1 + len(examples) // SAMPLED_FOR_SPELLING]:
         text = example.turn.text
-        bare = plain(text)
-        for name in {node for subject, _, value in example.knowledge for node in (subject, value)}:
+        bare, triples = plain(text), example.knowledge[:MAX_TRIPLES]
+        for name in {node for subject, _, value in triples for node in (subject, value)}:
             if name.lower() in bare or not name.isascii():
                 balance += (plain(name) in text) - (name in text)
     return balance > 0
