@@ -1,6 +1,5 @@
 """What studies give to leaderboards and to other readers of their ratings."""
 
-import hashlib
 from collections.abc import Hashable, Iterable, Mapping
 
 from msgspec.structs import replace
@@ -16,12 +15,6 @@ from evalsite.report.memory import PAIR_BYTES, remembered
 from evalsite.report.model import Leaderboard
 from evalsite.runs.models import Run
 from evalsite.stats.sequential import Standing
-
-
-def ratings_version(split: Split) -> str:
-    """Changes whenever `study_columns` could, given the same runs. One small query."""
-    studies = list(split.studies.values_list("pk", "version", "created_at"))
-    return hashlib.sha256(repr(studies).encode()).hexdigest()[:16]
 
 
 def study_version(study: Study) -> Hashable:

@@ -19,8 +19,11 @@ from evalsite.wsgi import application
 
 
 def listen(host: str, port: int) -> socket.socket:
+    if host not in ("127.0.0.1", "localhost", "0.0.0.0") and not settings.SITE_URL:
+        raise InputError(f"To serve on {host}, set SITE_URL to the address that people will open.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), backlog=1024)
+        return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         raise InputError(
             f"Can't listen on {host}:{port}: {error.strerror}. Choose another with --port."

@@ -8,11 +8,10 @@ from msgspec import Struct
 from evalsite.errors import InputError
 from evalsite.leaderboard import stored
 from evalsite.leaderboard.designs import families
-from evalsite.leaderboard.memory import remembered
 from evalsite.leaderboard.scope import Scope
 from evalsite.report.board import PAGE_DRAWS, arrange, rank_columns
 from evalsite.report.columns import Column
-from evalsite.report.memory import PAIR_BYTES
+from evalsite.report.memory import PAIR_BYTES, remembered
 from evalsite.report.model import Cell, Leaderboard, System
 from evalsite.report.ranking import Ranking
 from evalsite.report.slicing import DIMENSIONS, restrict

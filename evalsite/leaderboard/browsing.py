@@ -10,11 +10,11 @@ from msgspec import Struct
 from evalsite.corpus.model import Example
 from evalsite.leaderboard import stored
 from evalsite.leaderboard.boards import Slice
-from evalsite.leaderboard.memory import remembered
 from evalsite.leaderboard.scope import Scope
 from evalsite.projects.importing import fold
 from evalsite.report.columns import Column
 from evalsite.report.marking import Marked, Marker
+from evalsite.report.memory import remembered
 from evalsite.report.model import number
 from evalsite.runs.models import Response
 from evalsite.stats.samples import Codes, Floats, Mask, noise

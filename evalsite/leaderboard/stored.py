@@ -6,10 +6,10 @@ import numpy as np
 
 from annotation.results import study_columns
 from evalsite.corpus.entities import Lexicon
-from evalsite.leaderboard.memory import remembered
 from evalsite.leaderboard.scope import Scope
 from evalsite.report.columns import Column, metric_column
 from evalsite.report.marking import known_entities
+from evalsite.report.memory import remembered
 from evalsite.report.slicing import Facets, example_scores, find_facets, places
 from evalsite.runs.models import Response
 from evalsite.stats.samples import Codes, Floats

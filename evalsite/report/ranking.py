@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from math import isfinite
+from math import comb, isfinite
 
 import numpy as np
 from msgspec import Struct
@@ -15,7 +15,7 @@ from evalsite.stats.comparing import Difference, Panel
 from evalsite.stats.method import TESTS, Method
 from evalsite.stats.power import detectable_difference, dialogues_needed
 from evalsite.stats.ranks import holm, rank_ranges
-from evalsite.stats.resampling import FEWEST_SAMPLES, MIN_SAMPLES, samples_needed
+from evalsite.stats.resampling import FEWEST_SAMPLES, MIN_SAMPLES, permutation_draws, samples_needed
 from evalsite.stats.samples import noise
 
 UNDEFINED = "The score is undefined on these examples."
@@ -91,7 +91,12 @@ class Ranking:
             count = len(group.names)
             if len({mask.tobytes() for mask in masks if mask is not None}) > 1:
                 count = max(count, count * (count - 1) // 2)  # each pair has totals of its own
-            total += count * (int(self.column.dialogues[: group.size].max()) + 1)
+            dialogues = int(self.column.dialogues[: group.size].max()) + 1
+            total += count * dialogues
+            # Each pair is scored afresh for each pattern. On few dialogues the patterns run out.
+            if self.method.test == "permutation" and 2**dialogues > self.samples:
+                width = self.column.entries[group.names[0]].sample.rows.shape[1]
+                total += permutation_draws(0, width, 0, comb(len(group.names), 2))
         return self.samples * total
 
     @cached_property

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import msgspec
+from django.conf import settings
 
 from evalsite.jobs.attempt import Attempt
 from evalsite.projects import files, uploads
@@ -55,7 +56,7 @@ def take_in_checkpoint(attempt: Attempt) -> None:
     shutil.rmtree(attempt.job.work_folder, ignore_errors=True)
     with uploads.reading_uploads(attempt) as paths:
         folder = attempt.job.work_folder / f"model-{attempt.job.attempt}"
-        checkpoints.take_in(paths, folder)
+        checkpoints.take_in(paths, folder, settings.UPLOAD_LIMIT)
     with attempt.commit():
         adopt_prompt(checkpoint, checkpoints.usual_prompt(folder))
     accept(attempt, checkpoint, folder)

@@ -62,7 +62,7 @@ def generate_responses(attempt: Attempt) -> None:
         attempt.begin(f"Responding to {chunks.examples_left(run):,} examples on {generator.device}")
         while left := chunks.examples_left(run):
             attempt.progress(1 - left / run.size)
-            if generator.shareable and left > chunks.LARGEST:
+            if generator.shareable and run.chunks.filter(job=None)[1:].exists():
                 recruit_helper(attempt.job, "help")
             if chunk := chunks.take(attempt, run):
                 answer(attempt, generator, examples, chunk)

@@ -95,6 +95,9 @@ def start_run(variant: Variant, split: Split, limit: int | None = None) -> Run:
 
 def add_outputs(split: Split, name: str, file: Upload) -> Run:
     project = split.dataset.project
+    # A corrected file takes the place of one that was refused.
+    for refused in split.runs.filter(variant__name=name, job__kind="outputs", job__retryable=False):
+        delete_run(refused)
     # Another split's outputs under the same name are the same system.
     variant = (
         project.variants.filter(name=name, generator=OUTPUTS).exclude(runs__split=split).first()

@@ -2,8 +2,9 @@ import pytest
 from django.urls import reverse
 
 from annotation.models import Rating, Study
-from annotation.results import ratings_version, study_columns
+from annotation.results import study_columns
 from annotation.studies import set_closed
+from evalsite.leaderboard.scope import Scope
 from tests.annotation.raters import Rater, add_runs, add_study, by_system
 
 
@@ -123,10 +124,10 @@ def test_deleting_a_study_frees_its_runs(project, runs, editor):
 
 def test_the_version_changes_with_whatever_the_columns_depend_on(runs, editor):
     split = runs[0].split
-    versions = [ratings_version(split)]
+    versions = [Scope(split).ratings_version]
 
     def changed():
-        versions.append(ratings_version(split))
+        versions.append(Scope(split).ratings_version)
         return versions[-1] not in versions[:-1]
 
     study = add_study(runs)

@@ -36,7 +36,13 @@ def die() -> None:
 @pytest.fixture
 def process(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    for name in ["SECRET_KEY", "DATABASE_URL", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN", "ANY_OTHER"]:
+    for name in [
+        "SECRET_KEY",
+        "DATABASE_URL",
+        "AWS_SECRET_ACCESS_KEY",
+        "HF_TOKEN",
+        "NVIDIA_API_KEY",
+    ]:
         monkeypatch.setenv(name, "hush")
     with ModelProcess() as started:
         yield started

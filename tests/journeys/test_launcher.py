@@ -59,3 +59,8 @@ def test_a_wrong_data_folder_makes_no_second_site(tmp_path, command):
     result = subprocess.run([*EVALSITE, command, "--data", tmp_path / "typo"], capture_output=True)
     assert b"There is no site" in result.stderr
     assert not (tmp_path / "typo").exists()
+
+
+def test_another_address_needs_the_sites_url(tmp_path):
+    command = [*EVALSITE, "up", "--host", "127.0.0.2", "--data", tmp_path]
+    assert b"set SITE_URL" in subprocess.run(command, capture_output=True, timeout=60).stderr

@@ -11,12 +11,12 @@ from django.test.utils import CaptureQueriesContext
 from annotation.annotators import set_excluded
 from evalsite.jobs.models import Job
 from evalsite.leaderboard.designs import designs_of, families
-from evalsite.leaderboard.memory import forget_everything
 from evalsite.leaderboard.scope import Scope
 from evalsite.metrics.base import Options
 from evalsite.report.ablations import ablations
 from evalsite.report.board import build_leaderboard
 from evalsite.report.formats import EXPORTS
+from evalsite.report.memory import forget_everything
 from evalsite.runs import variants
 from evalsite.runs.scoring import change_plan
 from evalsite.runs.training import start_training

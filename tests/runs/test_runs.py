@@ -84,6 +84,7 @@ def test_too_few_outputs_fail_with_both_counts(lines):
     assert "1 output" in run.job.error
     assert "3 examples" in run.job.error
     assert not run.responses.exists()
+    assert add_outputs(lines, "short", REFERENCES).variant.name == "short"
 
 
 def test_an_empty_output_is_kept_and_counted(lines, editor):

@@ -7,13 +7,13 @@ from evalsite.leaderboard import stored
 from evalsite.leaderboard.boards import sliced_cells, slices_of
 from evalsite.leaderboard.designs import designs_of
 from evalsite.leaderboard.forms import FactorsForm
-from evalsite.leaderboard.memory import remembered
 from evalsite.leaderboard.views.reading import Reading, one_of, with_reading
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.pages import form_page, page_of
 from evalsite.report.ablations import ablations
 from evalsite.report.columns import Column
 from evalsite.report.correlations import Validity, validity
+from evalsite.report.memory import remembered
 from evalsite.report.model import Cell, number
 from evalsite.report.slicing import DIMENSIONS, UNSEEN_LOOKS, restrict, whole_score
 from evalsite.stats.correlation import Kind
