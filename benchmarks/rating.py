@@ -1,7 +1,7 @@
 """The rating page beside Pearmut's, both served on loopback, on DSTC9's responses.
 
-python3.12 -m venv /tmp/pearmut && /tmp/pearmut/bin/pip install pearmut
-python -m benchmarks.rating /tmp/pearmut
+python3.12 -m venv .venv-pearmut && .venv-pearmut/bin/pip install pearmut
+python -m benchmarks.rating .venv-pearmut
 """
 
 import json

@@ -10,6 +10,7 @@ from django.conf import settings
 
 from evalsite.accounts.links import first_user, remember_address, sign_in_link, site_address
 from evalsite.backups.databases import migrate_safely
+from evalsite.channel import PatientChannel
 from evalsite.chat.host import serving_chats
 from evalsite.demo.project import add_demo_once
 from evalsite.errors import InputError
@@ -55,6 +56,7 @@ def serve(
         max_request_body_size=2 * settings.UPLOAD_PIECE,
         url_scheme=urlsplit(site_address()).scheme,
     )
+    server.channel_class = PatientChannel
     user = first_user()
     queues = queues or Queue.values
     with workers(queues), serving_chats(queues):

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -171,6 +171,7 @@ def test_memory_does_not_grow_with_the_samples(test):
     assert peak < 60e6
 
 
+@settings(max_examples=12)  # statsmodels collects all garbage on each call
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=30))
 def test_holm_is_statsmodels_and_skips_tests_that_were_not_made(p):
     expected = multipletests(p, method="holm")[1]
