@@ -12,7 +12,7 @@ from tests.support.site import EVALSITE, wait_for
 from tests.support.visitors import MODEL_SETTINGS, Researcher, fill
 
 EXAMPLES = 4510
-PROMPT = {"history_turns": 1, "acts": "on"}
+SHORT = {"history_turns": 1, "acts": "on", "max_new_tokens": 12}
 
 CHUNK_COST = """
 import time
@@ -65,7 +65,7 @@ def compare_workers(site):
     researcher.add_dataset("sgd.zip", (SHARED_DATA / "sgd" / "sgd.zip").read_bytes())
     site.finish_jobs()
     [(split,)] = site.query("SELECT max(id) FROM projects_split WHERE name = 'test'")
-    model = MODEL_SETTINGS | PROMPT
+    model = MODEL_SETTINGS | SHORT
     variant = researcher.post("variants/new/hub/", hub_name="google/flan-t5-small", **model)
     seconds, outputs = [], set()
     with ExitStack() as stack:
