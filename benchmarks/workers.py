@@ -9,10 +9,10 @@ import psutil
 from benchmarks.sites import set_ups
 from benchmarks.timing import SHARED_DATA
 from tests.support.site import EVALSITE, wait_for
-from tests.support.visitors import MODEL_SETTINGS, Researcher, fill
+from tests.support.visitors import MODEL_SETTINGS, SMALL_TRAINING, Researcher, fill
 
-EXAMPLES = 4510
-SHORT = {"history_turns": 1, "acts": "on", "max_new_tokens": 12}
+TRAINING = SMALL_TRAINING | {"width": 128, "epochs": 0.2}
+BEAM = MODEL_SETTINGS | {"strategy": "beam"}
 
 CHUNK_COST = """
 import time
@@ -64,21 +64,22 @@ def compare_workers(site):
     researcher = Researcher(site).new_project()
     researcher.add_dataset("sgd.zip", (SHARED_DATA / "sgd" / "sgd.zip").read_bytes())
     site.finish_jobs()
-    [(split,)] = site.query("SELECT max(id) FROM projects_split WHERE name = 'test'")
-    model = MODEL_SETTINGS | SHORT
-    variant = researcher.post("variants/new/hub/", hub_name="google/flan-t5-small", **model)
+    [(split, dataset, examples)] = site.query(
+        "SELECT id, dataset_id, examples FROM projects_split WHERE name = 'train' ORDER BY id DESC"
+    )[:1]
+    variant = researcher.post("variants/new/train/", **TRAINING, dataset=dataset)
     seconds, outputs = [], set()
     with ExitStack() as stack:
         for core in range(2):
             add_worker(site, stack, core)
             site.finish_jobs()
             started = time.perf_counter()
-            run = researcher.post(f"{variant}copy/", split=split, limit=EXAMPLES, **model)
+            run = researcher.post(f"{variant}copy/", split=split, **BEAM)
             wait_for(lambda: not site.open_jobs("generate"), 3600, pause=0.5)
             seconds.append(time.perf_counter() - started)
             outputs.add(researcher.client.get(f"{run}export/").raise_for_status().content)
     print(
-        f"flan-t5-small on {EXAMPLES:,} SGD examples: one worker {seconds[0]:.0f} s, two "
+        f"bilstm-copy on {examples:,} SGD examples: one worker {seconds[0]:.0f} s, two "
         f"{seconds[1]:.0f} s, {seconds[0] / seconds[1]:.2f}x (target 1.8x); "
         f"outputs {'identical' if len(outputs) == 1 else 'DIFFER'}"
     )

@@ -59,6 +59,7 @@ def work(attempt: "Attempt") -> None:
 
 
 def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # the job's page shows progress
     django.setup()
     from evalsite.jobs.attempt import Attempt
     from evalsite.jobs.models import Job

@@ -83,10 +83,10 @@ def claim(job_id: int, worker: str = "this process") -> Job | None:
     return job if won else None
 
 
-def recruit_helper(job: Job, kind: str) -> None:
+def recruit_helper(job: Job, kind: str, *, surely_long: bool = False) -> None:
     """Share a long job with a worker that has the same device and nothing else to do."""
     job = Job.objects.get(pk=job.pk)
-    if (job.seconds_left or 0) < WORTH_SHARING_SECONDS:
+    if not surely_long and (job.seconds_left or 0) < WORTH_SHARING_SECONDS:
         return
     workers = Worker.alive().filter(queue=job.queue)
     busy = Job.objects.filter(state=State.RUNNING).values("worker")

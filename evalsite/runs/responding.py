@@ -22,6 +22,7 @@ from generators.registry import added_generators
 
 FIELDS = ["run_id", "position", "text", "empty", "truncated", "loss", "tokens", "vocabulary"]
 FIELDS += ["stored_trace"]
+SURELY_LONG = 4_000  # examples, for any model
 
 
 def store(run: Run, start: int, responses: Sequence[corpus.Response]) -> None:
@@ -54,6 +55,8 @@ def generate_responses(attempt: Attempt) -> None:
     attempt.begin("Loading")
     _check_fit(run)
     chunks.plan(attempt, run)
+    if run.variant.checkpoint and chunks.examples_left(run) > SURELY_LONG:
+        recruit_helper(attempt.job, "help", surely_long=True)  # now, so that all load at once
     examples = run.split.read_examples()
     with load_generator(run.variant, run.split.dataset, receipts=StoredReceipts(run)) as generator:
         run.shown_input = generator.shown_input(examples[0]).replace("\0", "\ufffd")
@@ -87,6 +90,9 @@ def help_generate(attempt: Attempt) -> None:
         return
     examples = run.split.read_examples()
     with load_generator(run.variant, run.split.dataset) as generator:
+        while not leader.device:  # it is still loading
+            time.sleep(0.1)
+            leader.refresh_from_db(fields=["device"])
         if generator.device != leader.device:
             raise InputError(f"On {generator.device}, the responses could differ from the rest.")
         attempt.update(device=generator.device)
