@@ -2,12 +2,14 @@
 
 import socket
 import subprocess
+import sys
+from pathlib import Path
 from urllib.request import urlopen
 
 import psutil
 import pytest
 
-from tests.support.site import EVALSITE, Site, wait_for
+from tests.support.site import EVALSITE, Site, own_environment, wait_for
 
 
 def family(site):
@@ -64,3 +66,10 @@ def test_a_wrong_data_folder_makes_no_second_site(tmp_path, command):
 def test_another_address_needs_the_sites_url(tmp_path):
     command = [*EVALSITE, "up", "--host", "127.0.0.2", "--data", tmp_path]
     assert b"set SITE_URL" in subprocess.run(command, capture_output=True, timeout=60).stderr
+
+
+def test_djangos_deployment_check_is_clean_behind_tls(tmp_path):
+    settings = {"SITE_URL": "https://eval.example.org", "EVALSITE_DATA": str(tmp_path)}
+    command = [sys.executable, Path(__file__).parents[2] / "manage.py", "check", "--deploy"]
+    report = subprocess.check_output(command, env=own_environment(settings), text=True)
+    assert "no issues (0 silenced)" in report
