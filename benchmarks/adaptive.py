@@ -10,12 +10,13 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.timing import DSTC9
 from evalsite.corpus.ratings import read_ratings
 from evalsite.stats import sequential
 from evalsite.stats.ranks import holm
 from evalsite.stats.samples import Floats, Judgements, Sample, mean_rows
 
-RATINGS = Path(__file__).resolve().parents[2] / "shared" / "data" / "dstc9" / "ratings.csv"
+RATINGS = DSTC9 / "ratings.csv"
 
 
 def replay(scores: Floats, annotators: np.ndarray | None = None) -> tuple[set[int], float, bool]:

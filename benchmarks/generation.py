@@ -7,19 +7,17 @@ prompts ready made. Loading is left out of both.
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 import torch
 
-from benchmarks.timing import compare
+from benchmarks.timing import SGD, compare
 from evalsite.corpus.datasets import read_dataset
 from generators import hub
 from generators.base import Setup
 from generators.huggingface.generator import HuggingFace
 from generators.settings import Prompt, Settings
 
-SGD = Path(__file__).resolve().parents[2] / "shared" / "data" / "sgd" / "sgd.zip"
 MODELS = ("distilbert/distilgpt2", "google/flan-t5-small")
 PEER_BATCH = 32
 

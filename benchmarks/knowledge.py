@@ -12,12 +12,13 @@ from pathlib import Path
 import evalsite
 from benchmarks import incar
 from benchmarks.studies import generate, show, train
+from benchmarks.timing import SHARED_DATA
 from evalsite.corpus.datasets import read_dataset
 from evalsite.corpus.model import Response
 from evalsite.corpus.outputs import write_outputs
 from evalsite.errors import InputError
 
-SOCCER = Path("../shared/data/soccer")
+SOCCER = SHARED_DATA / "soccer"
 
 
 def soccer(out: Path) -> None:

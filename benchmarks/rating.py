@@ -23,9 +23,9 @@ from typing import Any
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from benchmarks.timing import DSTC9
 from tests.support.site import Site, wait_for
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "dstc9"
 CLIENTS, SAVES_EACH, ROUNDS = 20, 30, 5  # each round is a study of 600 responses
 SYSTEMS = ["baseline", "team03", "team19"]
 CRITERIA = ["Fluency", "Adequacy", "Intent relevance", "Correctness", "Human-likeness"]
@@ -96,8 +96,8 @@ def pearmut(venv: Path, folder: Path) -> Iterator[tuple[str, int]]:
     def rows(path: Path) -> list[dict[str, str]]:
         return [json.loads(line) for line in path.read_text().splitlines()]
 
-    contexts = {row["id"]: row["context"] for row in rows(DATA / "dataset.jsonl")}
-    outputs = [row for row in rows(DATA / "outputs" / "team19.jsonl") if row["response"]]
+    contexts = {row["id"]: row["context"] for row in rows(DSTC9 / "dataset.jsonl")}
+    outputs = [row for row in rows(DSTC9 / "outputs" / "team19.jsonl") if row["response"]]
     items = [[{"src": contexts[row["id"]], "tgt": {"team19": row["response"]}}] for row in outputs]
     folder.mkdir()
     environment = os.environ | {"PEARMUT_ROOT": str(folder)}
@@ -183,7 +183,7 @@ def report(title: str, ours: float, theirs: float, unit: str, ratio: float, targ
 
 
 def beside_pearmut(site: Site, peer: str, peer_pid: int) -> None:
-    links = on_site(site, f"on_dstc9({str(DATA)!r}, {SYSTEMS}, {ROUNDS + 1}, {CLIENTS})")
+    links = on_site(site, f"on_dstc9({str(DSTC9)!r}, {SYSTEMS}, {ROUNDS + 1}, {CLIENTS})")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         size, waits = in_browser(

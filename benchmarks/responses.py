@@ -5,9 +5,8 @@ import random
 import sys
 from pathlib import Path
 
+from benchmarks.timing import DSTC9
 from evalsite.corpus.model import Dialogue, Example, Turn
-
-DSTC9 = Path(__file__).resolve().parents[2] / "shared" / "data" / "dstc9"
 
 Systems = dict[str, list[str]]
 

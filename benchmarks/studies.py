@@ -17,6 +17,7 @@ from pathlib import Path
 import msgspec
 
 import evalsite
+from benchmarks.timing import SGD
 from evalsite.cli import main as evalsite_command
 from evalsite.report.formats import render
 from evalsite.report.model import Leaderboard
@@ -24,7 +25,6 @@ from evalsite.stats.factors import factor_effect, matched_pairs
 from generators.neural.architectures import ARCHITECTURES
 from generators.training.recipe import SMALL_ENCODER, Outcome
 
-SGD = Path("../shared/data/sgd/sgd.zip")
 METRICS = ["bleu", "chrf", "rougeL", "slot_error", "perplexity"]
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SGD = SHARED_DATA / "sgd" / "sgd.zip"
+DSTC9 = SHARED_DATA / "dstc9"
 
 
 def best_of(

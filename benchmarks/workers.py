@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import psutil
 
 from benchmarks.sites import set_ups
-from benchmarks.timing import SHARED_DATA
+from benchmarks.timing import SGD
 from tests.support.site import EVALSITE, wait_for
 from tests.support.visitors import MODEL_SETTINGS, SMALL_TRAINING, Researcher, fill
 
@@ -62,7 +62,7 @@ def add_worker(site, stack, core):
 
 def compare_workers(site):
     researcher = Researcher(site).new_project()
-    researcher.add_dataset("sgd.zip", (SHARED_DATA / "sgd" / "sgd.zip").read_bytes())
+    researcher.add_dataset("sgd.zip", SGD.read_bytes())
     site.finish_jobs()
     [(split, dataset, examples)] = site.query(
         "SELECT id, dataset_id, examples FROM projects_split WHERE name = 'train' ORDER BY id DESC"

@@ -64,7 +64,7 @@ class Site:
         return [job for job in jobs if job[1] != "cancelled" and kind in ("", job[0])]
 
     def finish_jobs(self):
-        wait_for(lambda: not self.open_jobs(), 600, pause=0.2)
+        wait_for(lambda: not self.open_jobs(), 600, pause=0.03)
 
     def query(self, sql, *values):
         if url := self.environment.get("DATABASE_URL"):
