@@ -9,26 +9,18 @@ import pickle
 import queue
 import sys
 import threading
-from functools import cache
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 
 from evalsite.errors import in_plain_words
-
-
-@cache
-def _answers() -> BinaryIO:
-    """Libraries print, so the pipe moves aside and standard output joins standard error."""
-    pipe = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    return pipe
+from evalsite.processes import private_stdout
 
 
 def _send(kind: str, value: object) -> None:
     message = msgspec.msgpack.encode((kind, value))
-    _answers().write(len(message).to_bytes(8) + message)
-    _answers().flush()
+    private_stdout().write(len(message).to_bytes(8) + message)
+    private_stdout().flush()
 
 
 def report(value: object) -> None:
@@ -43,7 +35,7 @@ def _receive(calls: "queue.Queue[bytes]") -> None:
 
 
 def serve() -> None:
-    _answers()
+    private_stdout()
     calls: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_receive, args=[calls], daemon=True).start()
     while True:

@@ -17,13 +17,13 @@ def main(queue: str, device: str) -> None:
     django.setup()
     from evalsite.celery import app
     from evalsite.jobs.roster import keep_up, sign_off, worker_name
-    from evalsite.jobs.tasks import keep_spare_child, stopping
+    from evalsite.jobs.tasks import ready_starter, stopping
 
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
     when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
     # Celery's long warning about root is for pickled messages, and ours hold one number in JSON.
     warnings.simplefilter("ignore", SecurityWarning)
-    keep_spare_child()
+    ready_starter()
     threading.Thread(target=keep_up, args=[queue, device, stopping], daemon=True).start()
     app.Worker(
         hostname=worker_name(),

@@ -82,7 +82,7 @@ class Rig:
         self.kill_one("evalsite.modelhost")
 
     def kill_job(self):
-        self.kill_one("evalsite.jobs.child")
+        self.kill_one("evalsite.jobs.starter")
 
     def kill_worker(self):
         self.kill_one("evalsite.jobs.worker")
