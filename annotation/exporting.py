@@ -8,9 +8,13 @@ from typing import Any
 
 from annotation.models import Study, pseudonym
 from annotation.records import COUNTED, EMPTY, records
+from annotation.results import study_version
 from evalsite.report.columns import AUTOMATIC
+from evalsite.report.memory import remembered
 from evalsite.report.tables import visible
 from evalsite.report.writers.csv import as_text
+
+ROW_BYTES = 300
 
 
 def header(study: Study) -> list[str]:
@@ -42,6 +46,13 @@ def rows(
                 None if record.seconds is None else round(record.seconds, 1),
                 *(record.status, record.comment),
             ]
+
+
+def all_rows(study: Study, **choices: bool) -> list[list[Any]]:
+    """Remembered, or a script that pages through them would have them all read for each page."""
+    names = tuple(study.system_names().items())
+    key = ("rating rows", study_version(study), names, *sorted(choices.items()))
+    return remembered(key, lambda: list(rows(study, **choices)), lambda own: ROW_BYTES * len(own))
 
 
 def as_csv(study: Study, **choices: bool) -> Iterator[bytes]:

@@ -80,8 +80,8 @@ def metric_rates(
         panel = Panel([Sample(side) for side in rows], dialogues, WORLDS[metric][1])
         for test in tests:
             counts[test] += panel.differences(Method(test, seed=trial), SAMPLES)[0].p <= LEVEL
-        for estimate in panel.estimates(LEVEL):
-            counts["coverage"] += (abs(estimate.value - true_score(metric)) <= estimate.margin) / 2
+        for estimate in panel.estimates(LEVEL, (0, 100)):
+            counts["coverage"] += (estimate.low <= true_score(metric) <= estimate.high) / 2
     return {name: count / trials for name, count in counts.items()}
 
 

@@ -33,5 +33,7 @@ def project_tabs(request: HttpRequest) -> list[dict[str, object]]:
     assert request.resolver_match
     project_id = request.resolver_match.kwargs["project_id"]
     urls = {title: reverse(title.lower(), args=[project_id]) for title in TABS}
-    current = max((url for url in urls.values() if request.path.startswith(url)), key=len)
+    is_job = "job_id" in request.resolver_match.kwargs  # which may be of any of them
+    above = [url for url in urls.values() if request.path.startswith(url) and not is_job]
+    current = max(above, key=len, default="")
     return [{"title": title, "url": url, "current": url == current} for title, url in urls.items()]

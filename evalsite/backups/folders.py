@@ -32,7 +32,8 @@ def keys_in(database: Path) -> list[str]:
         return [upload.key for upload in uploads] + [one.key for one in checkpoints]
 
 
-def back_up(folder: Path) -> None:
+def back_up(folder: Path) -> list[str]:
+    """Gives the keys of files that the storage has lost. All the rest is backed up without them."""
     if folder.exists():
         raise InputError(f"{folder} exists already. Name a new folder.")
     if databases.pending_migrations():
@@ -42,31 +43,33 @@ def back_up(folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".unfinished-") as scratch:
         draft = Path(scratch, "backup")
         draft.mkdir(mode=0o700)
-        copy_site(draft)
+        lost = copy_site(draft)
         (draft / KEY).write_text(settings.SECRET_KEY)
         about = {"format": FORMAT, "evalsite": version("evalsite"), "at": str(timezone.now())}
-        (draft / MANIFEST).write_text(json.dumps(about))
+        (draft / MANIFEST).write_text(json.dumps(about | {"lost": lost}))
         os.sync()
         draft.rename(folder)
+    return lost
 
 
-def copy_site(draft: Path) -> None:
+def copy_site(draft: Path) -> list[str]:
     """A running job may use up a file that the snapshot names. Then a newer snapshot is taken."""
     copied: set[str] = set()
-    for tries_left in reversed(range(TRIES)):
+    for _ in range(TRIES):
         (draft / DATABASE).unlink(missing_ok=True)
         databases.snapshot(draft / DATABASE)
-        try:
-            for key in keys_in(draft / DATABASE):
-                if key not in copied:
-                    copy_whole(key, draft / "files" / key)
+        lost = []
+        for key in set(keys_in(draft / DATABASE)) - copied:
+            try:
+                copy_whole(key, draft / "files" / key)
+            except FileNotFoundError:
+                lost.append(key)
+            else:
                 if "/checkpoints/" in key:  # an upload may still grow
                     copied.add(key)
-        except FileNotFoundError:
-            if not tries_left:
-                raise
-        else:
-            return
+        if not lost:
+            break
+    return sorted(lost)
 
 
 def copy_whole(key: str, folder: Path) -> None:
@@ -78,7 +81,8 @@ def copy_whole(key: str, folder: Path) -> None:
 def restore(folder: Path) -> None:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a backup: it has no {MANIFEST}.")
-    if json.loads((folder / MANIFEST).read_bytes())["format"] > FORMAT:
+    about = json.loads((folder / MANIFEST).read_bytes())
+    if about["format"] > FORMAT:
         raise InputError("This backup was made by a later release of Evalsite. Upgrade first.")
     databases.migrate_safely()
     if Project.objects.exists() or Worker.alive().exists():
@@ -93,7 +97,7 @@ def restore(folder: Path) -> None:
             call_command("migrate", database=COPY, verbosity=0)
             Worker.objects.using(COPY).all().delete()
             Job.objects.using(COPY).filter(state=State.RUNNING).update(state=State.QUEUED)
-        for key in keys_in(database):
+        for key in set(keys_in(database)) - set(about.get("lost", ())):
             if not (folder / "files" / key).is_dir():
                 raise InputError(f"The backup lacks files/{key}. Nothing was restored.")
             files.store_folder(folder / "files" / key, key, File)

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from evalsite.cli.site import data_option, open_site
+from evalsite.errors import InputError
 
 
 @click.command("backup")
@@ -13,5 +14,10 @@ def command(folder: Path, data: Path | None) -> None:
     open_site(data, must_exist=True)
     from evalsite.backups.folders import back_up
 
-    back_up(folder)
+    lost = back_up(folder)
     click.echo(f"Backed up to {folder}. It holds the site's secrets: keep it private.", err=True)
+    if lost:
+        raise InputError(
+            f"The backup has the whole database, but lacks {', '.join(lost)}, which the site's "
+            "storage no longer has. Is STORAGE_URL the site's?"
+        )

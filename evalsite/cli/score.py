@@ -13,8 +13,9 @@ from evalsite.cli.gating import end_with_verdict, gate_option, require_baseline
 from evalsite.cli.reading import PATH, columns_option, output_columns_option, split_seed_option
 from evalsite.corpus.model import DEFAULT_SPLIT
 from evalsite.errors import InputError
-from evalsite.metrics.registry import DEFAULT_METRICS
+from evalsite.metrics.registry import DEFAULT_METRICS, METRICS
 
+ON_REQUEST = [name for name in METRICS.built_in if name not in DEFAULT_METRICS]
 CLEAR_LINE = "\r\x1b[K"
 
 
@@ -27,7 +28,7 @@ CLEAR_LINE = "\r\x1b[K"
     "--metrics",
     default=", ".join(DEFAULT_METRICS),
     show_default=True,
-    help="Separated by commas. Also: bleurt, entity_f1_mem2seq.",
+    help=f"Separated by commas. Also: {', '.join(ON_REQUEST)}.",
 )
 @click.option("--lowercase", is_flag=True, help="Ignore case in BLEU and chrF.")
 @click.option(

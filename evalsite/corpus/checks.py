@@ -50,6 +50,8 @@ class Checks:
             or len(dialogue.part_of) > longest
         ):
             raise InputError(f"an id, a split or a domain is longer than {longest} characters.")
+        if b"\\u0000" in line:
+            _refuse_nul_in_names(dialogue)
         dialogues, examples = self.dialogue_ids[split], self.example_ids[split]
         if not dialogues and len(self.dialogue_ids) > limits.SPLITS:
             raise InputError(f"a dataset may have {limits.SPLITS} splits at most.")
@@ -72,6 +74,15 @@ def _repeated(name: str, split: str) -> InputError:
         f"the id '{name}' is already used in the split '{split}'. "
         "Give each its own id, or put them in different splits."
     )
+
+
+def _refuse_nul_in_names(dialogue: Dialogue) -> None:
+    """Names go into columns of their own, and PostgreSQL can't hold a NUL."""
+    names = [dialogue.id, dialogue.split, dialogue.domain, dialogue.part_of]
+    for turn in dialogue.turns:
+        names += [turn.id, *(act.intent + act.slot for act in turn.acts)]
+    if "\0" in "".join(names):
+        raise InputError("an id or a name holds a NUL character (\\u0000). Remove it.")
 
 
 def _check_lengths(dialogue: Dialogue) -> None:

@@ -2,11 +2,13 @@
 
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 
 import regex
+
+from evalsite.corpus.model import Dialogue, Example, Turn
 
 # Scripts whose words no space sets apart. Korean has spaces, but joins particles to its nouns.
 UNSPACED = (
@@ -74,3 +76,33 @@ class Lexicon:
 def spelled_out(values: Iterable[str], text: str) -> set[str]:
     """The keys of those of a turn's slot values that the text holds."""
     return Lexicon(values).find(text)
+
+
+def known_values(dialogues: Iterable[Dialogue]) -> Iterator[str]:
+    """What can be an entity: the knowledge's subjects and objects, act values and listed ones."""
+    for dialogue in dialogues:
+        facts = list(dialogue.knowledge)
+        for turn in dialogue.turns:
+            facts += turn.knowledge
+            yield from turn.entities or ()
+            for act in turn.acts:
+                yield from act.values
+        for subject, _, value in facts:
+            yield subject
+            yield value
+
+
+def dialogues_of(examples: Iterable[Example]) -> list[Dialogue]:
+    return list({id(example.dialogue): example.dialogue for example in examples}.values())
+
+
+def listed_entities(turn: Turn) -> set[str]:
+    return set(map(normalise, turn.entities or ())) - {""}
+
+
+def wanted_entities(turn: Turn, reference: str, lexicon: Lexicon) -> set[str]:
+    return lexicon.find(reference) if turn.entities is None else listed_entities(turn)
+
+
+def mentioned_entities(turn: Turn, lexicon: Lexicon) -> set[str]:
+    return lexicon.find(turn.text) | listed_entities(turn)

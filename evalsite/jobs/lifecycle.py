@@ -117,16 +117,16 @@ def fail(job: Job, reason: str) -> None:
     # A reason may quote a file, with characters that a database can't hold.
     reason = reason.encode(errors="replace").decode().replace("\0", "\ufffd")
     _change(held(job), job, reason, state=State.FAILED, error=reason, ends_at=timezone.now())
-    _dismiss_helpers(job)
+    dismiss_helpers(job)
 
 
 def cancel(job: Job) -> None:
     rows = Job.objects.filter(pk=job.pk, state__in=OPEN_STATES)
     _change(rows, job, "Cancelled.", state=State.CANCELLED, ends_at=timezone.now())
-    _dismiss_helpers(job)
+    dismiss_helpers(job)
 
 
-def _dismiss_helpers(job: Job) -> None:
+def dismiss_helpers(job: Job) -> None:
     for helper in job.helpers.filter(state__in=OPEN_STATES):
         cancel(helper)
 

@@ -5,10 +5,9 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from annotation.results import study_columns
-from evalsite.corpus.entities import Lexicon
+from evalsite.corpus.entities import Lexicon, known_values
 from evalsite.leaderboard.scope import Scope
 from evalsite.report.columns import Column, metric_column
-from evalsite.report.marking import known_entities
 from evalsite.report.memory import remembered
 from evalsite.report.slicing import Facets, example_scores, find_facets, places
 from evalsite.runs.models import Response
@@ -82,7 +81,9 @@ def facets(scope: Scope) -> Facets:
 def lexicon(scope: Scope) -> Lexicon:
     key = ("entities", scope.split_version)
     return remembered(
-        key, lambda: known_entities(scope.split.read_dialogues()), lambda found: 200 * len(found)
+        key,
+        lambda: Lexicon(known_values(scope.split.read_dialogues())),
+        lambda found: 200 * len(found),
     )
 
 

@@ -1,11 +1,17 @@
 """Whether a response names the right entities, out of all that the split knows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from evalsite.corpus.entities import Lexicon, normalise
-from evalsite.corpus.model import Dialogue, Example, Turn
+from evalsite.corpus.entities import (
+    Lexicon,
+    dialogues_of,
+    known_values,
+    mentioned_entities,
+    wanted_entities,
+)
+from evalsite.corpus.model import Dialogue, Example
 from evalsite.metrics.base import Floats, NotApplicable, Options, mean_score, ratio, signature
 from evalsite.metrics.blocks import Block, References, Split, TextMetric
 
@@ -14,32 +20,15 @@ REMEMBERED_DIALOGUES = 2**16
 Entities = tuple[str, ...]  # kept for every example, and a set would be four times the size
 
 
-def known_values(split: Split) -> Iterator[str]:
-    for dialogue in {id(example.dialogue): example.dialogue for example in split}.values():
-        facts = list(dialogue.knowledge)
-        for turn in dialogue.turns:
-            facts += turn.knowledge
-            yield from turn.entities or ()
-            for act in turn.acts:
-                yield from act.values
-        for subject, _, value in facts:
-            yield subject
-            yield value
-
-
 def _lexicon(split: Split) -> Lexicon:
-    return Lexicon(known_values(split))
-
-
-def _listed(turn: Turn) -> set[str]:
-    return set(map(normalise, turn.entities or ())) - {""}
+    return Lexicon(known_values(dialogues_of(split)))
 
 
 def gold_entities(references: References, lexicon: Lexicon) -> list[Entities]:
     """The entities of each reference."""
     turns = [references.examples[owner].turn for owner in references.owners.tolist()]
     return [
-        tuple(lexicon.find(text) if turn.entities is None else _listed(turn))
+        tuple(wanted_entities(turn, text, lexicon))
         for turn, text in zip(turns, references.texts, strict=True)
     ]
 
@@ -126,7 +115,7 @@ class NewEntityF1(EntityF1):
             self._mentions[id(dialogue)] = {
                 key: index
                 for index, turn in reversed(list(enumerate(dialogue.turns[:-1])))
-                for key in self.lexicon.find(turn.text) | _listed(turn)
+                for key in mentioned_entities(turn, self.lexicon)
             }
         return self._mentions[id(dialogue)]
 

@@ -1,6 +1,6 @@
 """Responses as marked text: how two differ, and what the entity and slot metrics fault."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
@@ -8,9 +8,9 @@ from typing import NamedTuple
 import regex
 
 from evalsite.corpus.entities import UNSPACED, Lexicon, normalise, spelled_out, tokens
-from evalsite.corpus.model import Dialogue, Example
-from evalsite.metrics.blocks import References, Split
-from evalsite.metrics.entity_f1 import gold_entities, known_values
+from evalsite.corpus.model import Example
+from evalsite.metrics.blocks import References
+from evalsite.metrics.entity_f1 import gold_entities
 from evalsite.metrics.slot_error import required_values
 
 # With the space before it. Punctuation stands alone, but for that inside a number or a word.
@@ -37,14 +37,6 @@ class Marked(NamedTuple):
 def count_words(text: str) -> int:
     """In a script without spaces, each character is one."""
     return len(text.split() if text.isascii() else _WORD.findall(text))
-
-
-def known_entities(dialogues: Iterable[Dialogue]) -> Lexicon:
-    """One dialogue at a time, so that no split is held in memory."""
-    values: set[str] = set()
-    for dialogue in dialogues:
-        values.update(known_values(Split(dialogue.examples()[:1])))
-    return Lexicon(values)
 
 
 class Marker:

@@ -12,6 +12,7 @@ from evalsite.report.columns import Column
 from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Comparison, Heading
 from evalsite.stats import sequential
 from evalsite.stats.comparing import Difference, Panel
+from evalsite.stats.intervals import UNBOUNDED
 from evalsite.stats.method import TESTS, Method
 from evalsite.stats.power import detectable_difference, dialogues_needed
 from evalsite.stats.ranks import holm, rank_ranges
@@ -225,7 +226,9 @@ class Ranking:
     def _fill(self, position: int, panel: Panel) -> None:
         column, group = self.column, self.groups[position]
         sign = 1 if column.higher_is_better else -1
-        estimates = panel.estimates(self._each_look(self.method.level))
+        # Not a scale's ends: a table of ratings doesn't state them, and must give the same result.
+        bounds = column.bounds if column.kind == "metric" else UNBOUNDED
+        estimates = panel.estimates(self._each_look(self.method.level), bounds)
         basis = [estimate.value for estimate in estimates]
         common = [np.nan] * len(basis)
         if found := panel.common():
@@ -260,14 +263,14 @@ class Ranking:
                 mark = TIES_BEST
             elif ranks[i] == (1, 1) and not alone:
                 mark = BEATS_ALL
-            known = isfinite(estimate.margin)
+            known = isfinite(estimate.low)
             self.order[name] = (position, -merits[i])
             self.cells[name] = Cell(
                 key=column.key,
                 decimals=column.decimals,
                 value=estimate.value,
-                low=max(column.bounds[0], estimate.value - estimate.margin) if known else None,
-                high=min(column.bounds[1], estimate.value + estimate.margin) if known else None,
+                low=max(column.bounds[0], estimate.low) if known else None,
+                high=min(column.bounds[1], estimate.high) if known else None,
                 rank=None if alone and group.letter else ranks[i],
                 n=estimate.n,
                 common=_finite(common[i]),

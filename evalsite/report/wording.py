@@ -224,7 +224,7 @@ def _on_tests(ranking: Ranking) -> Iterator[str]:
     if any(pair.few_dialogues for pair in tested):
         yield (
             f"With fewer than {MIN_DIALOGUES} dialogues to go on, the sign-flip permutation test "
-            "is used, and intervals are rough."
+            "is used."
         )
     if any(p.no_variance and p.value and not p.few_dialogues for p in tested):
         yield "Where a difference has no variance, the sign-flip permutation test is used."

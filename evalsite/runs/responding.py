@@ -9,7 +9,7 @@ from evalsite.corpus import model as corpus
 from evalsite.corpus.outputs import read_outputs
 from evalsite.errors import InputError
 from evalsite.jobs.attempt import Attempt
-from evalsite.jobs.lifecycle import recruit_helper
+from evalsite.jobs.lifecycle import dismiss_helpers, recruit_helper
 from evalsite.projects import uploads
 from evalsite.projects.bulk import insert_rows
 from evalsite.runs import chunks
@@ -60,6 +60,8 @@ def generate_responses(attempt: Attempt) -> None:
     examples = run.split.read_examples()
     with load_generator(run.variant, run.split.dataset, receipts=StoredReceipts(run)) as generator:
         run.shown_input = generator.shown_input(examples[0]).replace("\0", "\ufffd")
+        if run.variant.checkpoint and attempt.job.device not in ("", generator.device):
+            _start_over(attempt, run)
         with attempt.commit(device=generator.device):
             run.save()
         attempt.begin(f"Responding to {chunks.examples_left(run):,} examples on {generator.device}")
@@ -73,6 +75,16 @@ def generate_responses(attempt: Attempt) -> None:
                 time.sleep(0.1)  # helpers hold the rest; if one dies, its chunk comes back
     with attempt.commit():
         run.receipts.all().delete()
+
+
+def _start_over(attempt: Attempt, run: Run) -> None:
+    """Devices round differently, and a run must be what one of them would give."""
+    attempt.log(f"It began on {attempt.job.device}, so it starts over on this device.")
+    with attempt.commit():
+        dismiss_helpers(attempt.job)
+        run.chunks.all().delete()
+        run.responses.all().delete()
+    chunks.plan(attempt, run)
 
 
 def _check_fit(run: Run) -> None:

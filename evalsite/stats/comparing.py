@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from evalsite.stats import resampling
 from evalsite.stats.annotators import allow_for_annotators
+from evalsite.stats.intervals import UNBOUNDED, Interval, interval
 from evalsite.stats.jackknife import Fit, critical_t, fit, paired_variances, t_test
 from evalsite.stats.method import Method
 from evalsite.stats.samples import Codes, Floats, Mask, Sample, Score, Selection, noise
@@ -19,7 +20,8 @@ class Estimate(Struct, frozen=True):
     """NaN stands for what is undefined, here and in `Difference`."""
 
     value: float
-    margin: float  # half of the interval's width
+    low: float
+    high: float
     n: int
 
 
@@ -58,15 +60,17 @@ class Panel:
         }
         self._fits = [self._fit(i, self._selections[c]) for i, c in enumerate(self._coverage)]
 
-    def estimates(self, level: float) -> list[Estimate]:
+    def estimates(self, level: float, bounds: Interval = UNBOUNDED) -> list[Estimate]:
         estimates = []
         for sample, coverage, own in zip(self.samples, self._coverage, self._fits, strict=True):
             selection = self._selections[coverage]
             variance = float(own.shifts @ own.shifts)
             widened = allow_for_annotators([sample.judgements], selection, variance)
-            variance, freedom = widened or (variance, selection.dialogue_count - 1)
-            margin = float(critical_t(freedom, level) * np.sqrt(variance))
-            estimates.append(Estimate(own.value, margin, selection.size))
+            variance, freedom = widened or (variance, np.inf)
+            critical = float(critical_t(min(freedom, selection.freedom), level))
+            counted = np.count_nonzero(sample.rows.any(axis=1)) if variance == 0 else selection.size
+            ends = interval(own.value, float(np.sqrt(variance)), critical, bounds, int(counted))
+            estimates.append(Estimate(own.value, *ends, selection.size))
         return estimates
 
     def common(self) -> tuple[int, list[float]] | None:

@@ -62,6 +62,11 @@ class Selection:
         self.dialogue_count = len(self.chosen_dialogues)
         self._one_each = np.array_equal(self._units, np.arange(self.size))
 
+    @property
+    def freedom(self) -> float:
+        """One less than the dialogues, of which unequal ones count as fewer, by Kish's formula."""
+        return max(1.0, self.size**2 / max(1, np.square(np.bincount(self._units)).sum()) - 1)
+
     def totals(self, rows: Floats) -> Floats:
         """(statistics, dialogues): scores are quickest where each statistic is contiguous."""
         columns = np.asarray(rows if self.examples is None else rows[self.examples], float).T

@@ -1,7 +1,7 @@
 """Teaches the models that copy from a knowledge graph, and judges them by their entities."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import sub
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,15 @@ from typing import Any
 import torch
 from msgspec import structs
 
-from evalsite.corpus.entities import Lexicon, normalise, tokens
-from evalsite.corpus.model import Dialogue, Example, Triple, Turn
+from evalsite.corpus.entities import (
+    Lexicon,
+    dialogues_of,
+    known_values,
+    mentioned_entities,
+    tokens,
+    wanted_entities,
+)
+from evalsite.corpus.model import Dialogue, Example, Triple
 from generators.decoding.decoder import Decoder
 from generators.neural.architectures import GROUNDED
 from generators.neural.batch import pad
@@ -100,9 +107,9 @@ class Grounded(BuiltIn):
 
         Repeating the user's names does well on all entities, so the default form goes by new ones.
         """
-        lexicon = Lexicon(value for d in _dialogues(examples) for value in _values(d))
+        lexicon = Lexicon(known_values(dialogues_of(examples)))
         gold = [
-            lexicon.find(item.reference) if e.turn.entities is None else _listed(e.turn)
+            wanted_entities(e.turn, item.reference, lexicon)
             for item, e in zip(items, examples, strict=True)
         ]
         if not any(gold):
@@ -113,7 +120,7 @@ class Grounded(BuiltIn):
         found = [lexicon.find(text) for text in map(writer.text, sources, written)]
         if not self.tuning.matching:
             return _f1(found, gold), None
-        old = [{k for t in e.history for k in lexicon.find(t.text) | _listed(t)} for e in examples]
+        old = [{k for t in e.history for k in mentioned_entities(t, lexicon)} for e in examples]
         return _f1(found, gold), _f1([*map(sub, found, old)], [*map(sub, gold, old)])
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -131,10 +138,6 @@ def _f1(found: list[set[str]], gold: list[set[str]]) -> float | None:
     return 200 * shared / sum(map(len, found + gold)) if any(gold) else None
 
 
-def _listed(turn: Turn) -> set[str]:
-    return set(map(normalise, turn.entities or ())) - {""}
-
-
 def _linked(batch: GroundedBatch, targets: torch.Tensor) -> torch.Tensor:
     """[B, T]. A bare number is left unlabelled: it often equals some object by chance."""
     nodes = batch.units[:, -batch.known.shape[1] :]
@@ -150,25 +153,15 @@ def _hidden(batch: GroundedBatch) -> GroundedBatch:
     )
 
 
-def _dialogues(examples: Sequence[Example]) -> list[Dialogue]:
-    return list({id(example.dialogue): example.dialogue for example in examples}.values())
-
-
 def _triples(dialogue: Dialogue) -> tuple[Triple, ...]:
     return dialogue.knowledge + tuple(fact for turn in dialogue.turns for fact in turn.knowledge)
-
-
-def _values(dialogue: Dialogue) -> Iterator[str]:
-    yield from (node for subject, _, value in _triples(dialogue) for node in (subject, value))
-    for turn in dialogue.turns:
-        yield from (*(turn.entities or ()), *(value for act in turn.acts for value in act.values))
 
 
 def _vocabulary(examples: Sequence[Example], size: int) -> Vocabulary:
     """The usual one, and after it the words that only graphs have, in two dialogues or more."""
     vocabulary = build_vocabulary(examples, size=size, source=True)
     counts: Counter[str] = Counter()
-    for triples, times in Counter(map(_triples, _dialogues(examples))).items():
+    for triples, times in Counter(map(_triples, dialogues_of(examples))).items():
         words = {word for s, _, o in triples for word in (*tokens(s), *tokens(o))}
         words.update(word for r in {r for _, r, _ in triples} for word in relation_words(r))
         counts.update(dict.fromkeys(words, times))

@@ -99,6 +99,20 @@ def test_a_backup_that_lacks_files_restores_nothing(backed_up, tmp_path):
     assert evalsite("restore", backed_up[0], "--data", tmp_path / "site").returncode == 0
 
 
+def test_a_lost_checkpoint_does_not_keep_the_ratings_from_being_backed_up(backed_up, tmp_path):
+    evalsite("restore", backed_up[0], "--data", tmp_path / "site")
+    shutil.rmtree(tmp_path / "site" / "files")
+    result = evalsite("backup", tmp_path / "second", "--data", tmp_path / "site")
+    assert result.returncode == 1
+    assert "lacks projects/1/checkpoints/" in result.stderr
+
+    assert evalsite("restore", tmp_path / "second", "--data", tmp_path / "new").returncode == 0
+    with closing(sqlite3.connect(tmp_path / "new" / "evalsite.sqlite3")) as database:
+        assert backed_up[1] <= {
+            c for (c,) in database.execute("SELECT comment FROM annotation_rating")
+        }
+
+
 def test_a_database_is_copied_before_it_is_migrated(backed_up, tmp_path):
     evalsite("restore", backed_up[0], "--data", tmp_path / "site")
     with closing(sqlite3.connect(tmp_path / "site" / "evalsite.sqlite3")) as database:

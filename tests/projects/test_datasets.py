@@ -98,3 +98,10 @@ def test_a_system_turn_that_is_only_history_takes_no_position(project):
 def test_a_nul_in_an_address_finds_nothing(split, editor):
     assert editor.get("/join/%00/").status_code == 404
     assert not editor.get(split.dataset.get_absolute_url(), {"domain": "\0"}).context["page"]
+
+
+def test_a_nul_in_a_name_is_refused_with_its_line(project):
+    dataset = add_dataset(
+        project, '{"reference": "Yes."}\n{"reference": "No.", "domain": "a\\u0000"}'
+    )
+    assert "line 2: an id or a name holds a NUL" in project.jobs.get(dataset=dataset).error

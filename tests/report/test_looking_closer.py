@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evalsite.corpus.entities import Lexicon, known_values
 from evalsite.corpus.model import Act, Dialogue, Rating, Response, Turn
 from evalsite.demo.dialogues import synthetic_dialogues
 from evalsite.metrics.base import Options, Statistics
@@ -15,7 +16,7 @@ from evalsite.report.ablations import Design, ablations
 from evalsite.report.board import arrange, build_leaderboard, rank_columns
 from evalsite.report.columns import rating_columns
 from evalsite.report.correlations import validity
-from evalsite.report.marking import Marker, known_entities
+from evalsite.report.marking import Marker
 from evalsite.report.model import System
 from evalsite.report.seeds import seed_in
 from evalsite.report.slicing import find_facets, restrict
@@ -71,7 +72,7 @@ def test_marks_are_what_the_metrics_count():
     examples = [e for d in synthetic_dialogues() if d.split == "test" for e in d.examples()]
     texts = [example.references[0] for example in examples[7:] + examples[:7]]
     rows = Scorer(examples, ["entity_f1", "slot_error"], Options()).measure([*map(Response, texts)])
-    lexicon = known_entities(example.dialogue for example in examples)
+    lexicon = Lexicon(known_values(example.dialogue for example in examples))
     marked = [Marker(e, lexicon).mark(text) for e, text in zip(examples, texts, strict=True)]
     wrong = [{k for s in m.spans if s.wrong for k in lexicon.find(s.text)} for m in marked]
     shared, given, _ = rows["entity_f1"].rows.T
@@ -83,7 +84,7 @@ def test_marks_are_what_the_metrics_count():
 
 def test_word_differences_ignore_case_and_need_no_spaces():
     [example] = Dialogue("d", (Turn("system", "x"),)).examples()
-    marker = Marker(example, known_entities([example.dialogue]))
+    marker = Marker(example, Lexicon(known_values([example.dialogue])))
 
     def differing(text, other):
         return [span.text for span in marker.mark(text, other).spans if span.differs]

@@ -3,11 +3,15 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from evalsite.corpus.model import Response
 from evalsite.jobs import child, lifecycle
 from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.models import Worker
 from evalsite.runs import chunks
-from evalsite.runs.variants import run_baseline
+from evalsite.runs.responding import store
+from evalsite.runs.variants import run_baseline, start_run
+from tests.runs.test_variants import TRAINING, add
+from tests.support.project import work_off_jobs
 
 
 @pytest.fixture
@@ -65,6 +69,24 @@ def test_cancelling_a_run_stops_its_helpers(leading):
     helper = recruit(leading)
     lifecycle.cancel(leading.job)
     assert not lifecycle.renew(helper.job)
+
+
+@pytest.mark.parametrize(("device", "kept"), [("CPU", True), ("Card A", False)])
+def test_a_run_resumes_only_on_the_kind_of_device_that_began_it(split, editor, device, kept):
+    project = split.dataset.project
+    add(editor, project, "train", **TRAINING, dataset=split.dataset_id)
+    work_off_jobs()
+    run = start_run(project.variants.get(), split, 32)
+    attempt = Attempt(lifecycle.claim(run.job_id))
+    attempt.update(device=device)
+    chunks.plan(attempt, run)
+    store(run, 0, [Response("from before")] * 16)
+    run.chunks.filter(start=0).delete()
+    lifecycle.release(attempt.job)
+
+    work_off_jobs()
+    texts = [response.text for response in run.read_responses()]
+    assert (len(texts), texts.count("from before")) == (32, 16 * kept)
 
 
 def test_the_status_page_names_only_ones_own_jobs(leading, browse_as):

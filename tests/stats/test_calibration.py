@@ -20,7 +20,9 @@ def test_every_test_keeps_its_level_when_turns_are_correlated(metric):
 @pytest.mark.parametrize("metric", WORLDS)
 @pytest.mark.parametrize("dialogues", [5, 10, 30])
 def test_the_default_keeps_its_level_on_few_dialogues(metric, dialogues):
-    assert max(0.05, metric_rates(metric, dialogues, True, 500)["t"]) == around(0.05, 500)
+    rates = metric_rates(metric, dialogues, True, 500)
+    assert max(0.05, rates["t"]) == around(0.05, 500)
+    assert rates["coverage"] == around(0.95, 500)
 
 
 @pytest.mark.parametrize("annotators", [5, 20])

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import TTestPower
+from statsmodels.stats.proportion import proportion_confint
 
 from evalsite.errors import InputError
 from evalsite.stats.comparing import Panel
@@ -52,7 +53,18 @@ def test_a_means_interval_is_scipys(seed, size):
     values = np.random.default_rng(seed).normal(size=size)
     [estimate] = panel(values).estimates(0.05)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert estimate.value + estimate.margin == pytest.approx(expected.high)
+    assert (estimate.low, estimate.high) == pytest.approx(tuple(expected))
+
+
+@given(st.integers(2, 200), st.floats(0, 1))
+def test_a_shares_interval_is_wilsons(size, share):
+    hits = round(size * share)
+    [estimate] = panel([100] * hits + [0] * (size - hits)).estimates(0.05, (0, 100))
+    # statsmodels has normal quantiles, so it is given the level at which those equal Student's.
+    level = 2 * stats.norm.sf(stats.t.isf(0.025, size - 1))
+    trials = size - 1 if 0 < hits < size else size  # the jackknife's variance is the unbiased one
+    expected = proportion_confint(trials * hits / size, trials, level, "wilson")
+    assert (estimate.low, estimate.high) == pytest.approx(100 * np.array(expected), abs=1e-6)
 
 
 @given(seeds)
@@ -139,7 +151,7 @@ def test_one_dialogue_gives_no_p_value_and_no_interval(test):
     one = panel([1, 2, 3], [0, 0, 0], dialogues=np.zeros(3, int))
     [pair] = one.differences(Method(test), 1000)
     assert pair.value == 2
-    assert np.isnan([pair.p, one.estimates(0.05)[0].margin]).all()
+    assert np.isnan([pair.p, one.estimates(0.05)[0].low]).all()
 
 
 @pytest.mark.parametrize("test", ["bootstrap", "permutation"])

@@ -116,11 +116,9 @@ def list_ratings(
 ) -> Any:
     """By example. For all of a large or an open study, `ratings.csv` is quicker and can't shift."""
     study = pages.study_of(request, study_id)
-    header, items, count = exporting.header(study), [], 0
-    for count, row in enumerate(exporting.rows(study, **selection.choices(request)), 1):
-        if window.offset < count <= window.stop:
-            items.append(as_rating(header, row))
-    return page(request, window, items, count)
+    header, rows = exporting.header(study), exporting.all_rows(study, **selection.choices(request))
+    items = (as_rating(header, row) for row in rows[window.offset : window.stop])
+    return page(request, window, items, len(rows))
 
 
 @router.get(STUDY + "/ratings.csv", openapi_extra=shapes.download("text/csv"))

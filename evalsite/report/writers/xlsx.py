@@ -19,22 +19,22 @@ def write(board: Leaderboard) -> bytes:
     buffer = io.BytesIO()
     with Workbook(buffer, {"in_memory": True}) as book:
         _overview(book, board)
-        _sheet(book, "Scores", records(board))
+        write_sheet(book, "Scores", records(board))
         if board.comparisons:
-            _sheet(book, "Comparisons", _fields(board.comparisons, (*COMPARISON, "n", "test")))
+            write_sheet(book, "Comparisons", _fields(board.comparisons, (*COMPARISON, "n", "test")))
         if board.spreads:
-            _sheet(book, "Seeds", _fields(board.spreads, SPREAD))
+            write_sheet(book, "Seeds", _fields(board.spreads, SPREAD))
         if board.agreement:
-            _sheet(book, "Agreement", _fields(board.agreement, (*AGREEMENT, "reason")))
+            write_sheet(book, "Agreement", _fields(board.agreement, (*AGREEMENT, "reason")))
         signatures = (f"{heading.label}: {heading.signature}" for heading in board.headings)
         notes = ("Notes", board.title, board.summary, board.legend, *board.notes, *signatures)
-        _sheet(book, "Notes", [[note] for note in notes if note])
+        write_sheet(book, "Notes", [[note] for note in notes if note])
     return buffer.getvalue()
 
 
 def _overview(book: Workbook, board: Leaderboard) -> None:
     header = ["System", *(f"{heading.label} {heading.arrow}" for heading in board.headings)]
-    sheet = _sheet(book, "Leaderboard", [header, *([row.name] for row in board.rows)])
+    sheet = write_sheet(book, "Leaderboard", [header, *([row.name] for row in board.rows)])
     for y, row in enumerate(board.rows, 1):
         for x, cell in enumerate(row.cells, 1):
             if cell.value is not None:
@@ -50,7 +50,7 @@ def _fields(values: Iterable[object], names: Sequence[str]) -> list[Sequence[Val
     return [names, *([getattr(value, name) for name in names] for value in values)]
 
 
-def _sheet(book: Workbook, name: str, rows: Sequence[Sequence[Value]]) -> Any:
+def write_sheet(book: Workbook, name: str, rows: Sequence[Sequence[Value]]) -> Any:
     sheet = book.add_worksheet(name)
     sheet.set_row(0, None, book.add_format({"bold": True}))
     for y, row in enumerate(rows):
