@@ -1,6 +1,7 @@
 """Errors as users see them."""
 
 import errno
+import os
 import traceback
 
 
@@ -15,7 +16,7 @@ def in_plain_words(error: Exception) -> str:
     traceback.print_exception(error)
     if isinstance(error, MemoryError):
         return "The worker ran out of memory. Try a smaller model or file, or a larger machine."
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+    if os.strerror(errno.ENOSPC) in str(error):  # safetensors and PostgreSQL raise no OSError
         return "The disk is full. Free some space, then retry."
     return (
         f"Something unexpected went wrong ({type(error).__name__}: {str(error)[:300]}). "

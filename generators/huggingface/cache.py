@@ -21,7 +21,7 @@ class InPlaceLayer(DynamicLayer):
     values: Tensor
 
     def __init__(self, filled: DynamicLayer) -> None:
-        vars(self).update(vars(filled))
+        self.__dict__.update(vars(filled))
         self.stores = [self.keys, self.values]
 
     def update(

@@ -58,7 +58,7 @@ class BertEncoder(nn.Module):
         super().__init__()
         self.bert = bert
         if getattr(bert, "pooler", None) is not None:
-            bert.pooler = None  # type: ignore[assignment]
+            bert.pooler = None
         size = cast(nn.Embedding, bert.get_input_embeddings()).weight.shape[1]
         self.specials = nn.Embedding(special_count(manifest.vocabulary), size)
         self.roles = nn.Embedding(ROLES, size)

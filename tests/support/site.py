@@ -107,7 +107,11 @@ def browser():
     if program is None:
         pytest.skip("no Chromium on PATH or in EVALSITE_CHROMIUM")
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as it:
+    with (
+        sync_playwright() as playwright,
+        # An emulated GPU would take a whole core to draw a progress bar.
+        playwright.chromium.launch(executable_path=program, args=["--disable-gpu"]) as it,
+    ):
         yield it
 
 

@@ -29,6 +29,7 @@ from generators.neural.vocabulary import special_count
 BEST_MATCHES = 8
 # In place of a tagger for nouns and verbs, the query leaves out this share of commonest words.
 FUNCTION_WORDS = 0.005
+EQUAL_WITHIN = 1e-5
 INPUT_DROPOUT = 4 / 3  # times the other dropout: 0.4 beside 0.3
 
 
@@ -66,13 +67,9 @@ class PaperKgCopy(GroundedNetwork):
         names = embed_names(self.encoder.words, batch)
         triples = take(names, batch.slots[..., 0]) + take(names, batch.slots[..., 1])
         similarity = functional.cosine_similarity(triples, query[:, None], -1).float().tanh()
-        # An object that many triples share is offered once, by the one that matches best.
-        objects = batch.slots[..., 2]
-        best = similarity.new_full((len(names),), -1).scatter_reduce(
-            0, objects.flatten(), similarity.detach().flatten(), "amax"
-        )
         units = batch.units.clone()
-        units[:, length:].masked_fill_(similarity < best[objects], NOTHING)
+        passed_over = ~_best_of_each_object(similarity.detach(), batch.slots[..., 2], len(names))
+        units[:, length:].masked_fill_(passed_over, NOTHING)
         return Memory(
             *(states, self.keys(states), batch.present, query, similarity, units),
             *(similarity.new_zeros(len(query)), summary, torch.zeros_like(summary)),
@@ -142,3 +139,18 @@ def _last_user_turn(batch: GroundedBatch) -> Tensor:
     roles = batch.history.roles
     turns, spoken = (roles == Role.MARK).cumsum(1), (roles == Role.USER) & batch.present
     return spoken & (turns == (turns * spoken).amax(1, keepdim=True))
+
+
+def _best_of_each_object(similarity: Tensor, objects: Tensor, names: int) -> Tensor:
+    """[B, K] An object that many triples share is offered once, by the one that matches best.
+
+    Of equal matches it is the first, or the batch's rounding would decide how many are offered.
+    """
+
+    def highest(values: Tensor) -> Tensor:
+        lowest = values.new_full((names,), -torch.inf)
+        return lowest.scatter_reduce(0, objects.flatten(), values.flatten(), "amax")[objects]
+
+    earliness = -torch.arange(objects.shape[1], device=objects.device).float().expand_as(objects)
+    earliness = earliness.where(similarity >= highest(similarity) - EQUAL_WITHIN, -torch.inf)
+    return earliness == highest(earliness)

@@ -5,7 +5,7 @@ import torch
 
 from evalsite.corpus.model import Act, Dataset, Dialogue, Turn
 from generators.neural.architectures import ARCHITECTURES
-from generators.training.recipe import SMALL_ENCODER, Recipe
+from generators.training.recipe import DEFAULT_ENCODER, Recipe
 from generators.training.trainer import train
 from tests.generators.neural import tiny
 
@@ -46,14 +46,15 @@ def test_the_paper_s_word_by_word_copying_does_too(tmp_path):
     assert tiny.texts(tmp_path, unseen[:1]) == ["Try AMC McLoews, at 6:45."]
 
 
-def test_a_published_uncased_bert_does_too(tmp_path):
-    from huggingface_hub import errors, hf_hub_download
+def test_a_published_uncased_vocabulary_does_too(tmp_path):
+    from transformers import AutoTokenizer
 
     try:
-        hf_hub_download(SMALL_ENCODER, "config.json")
-    except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError):
-        pytest.skip(f"{SMALL_ENCODER} cannot be downloaded")
-    recipe = Recipe("bert-copy", encoder=SMALL_ENCODER, width=32, epochs=15)
+        tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
+    except OSError:
+        pytest.skip(f"{DEFAULT_ENCODER} cannot be downloaded")
+    encoder, tmp_path = tiny.make_bert(tmp_path / "bert", tokenizer=tokenizer), tmp_path / "out"
+    recipe = Recipe("bert-copy", encoder=encoder, width=32, epochs=15)
     train(tiny.varied_dialogues(), recipe, tmp_path)
     assert tiny.texts(tmp_path, UNSEEN[:1]) == ["Try AMC Loews Waterfront 22, at 7:30."]
 
@@ -82,13 +83,15 @@ def test_what_each_kind_of_model_reads(overfitted):
     ]
 
 
-def test_all_architectures_count_perplexity_alike(overfitted):
+def test_perplexity_is_counted_alike_and_compared_among_those_that_copy_or_do_not(overfitted):
     likelihoods = [
         tiny.generator(overfitted(name, True)).respond(UNSEEN)[0].likelihood
         for name in ARCHITECTURES
     ]
     # Try AMC Loews Waterfront 22 , at 7 : 30 . and the end
-    assert {(x.tokens, x.vocabulary) for x in likelihoods} == {(12, likelihoods[0].vocabulary)}
+    assert {x.tokens for x in likelihoods} == {12}
+    kinds = {("copy" in n, x.vocabulary) for n, x in zip(ARCHITECTURES, likelihoods, strict=True)}
+    assert len(kinds) == len({vocabulary for _, vocabulary in kinds}) == 2
 
 
 @pytest.mark.parametrize("architecture", ["bilstm-copy", "bert-copy", "hred", "bert-hred-copy"])

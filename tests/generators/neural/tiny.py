@@ -67,11 +67,11 @@ def uncased_tokenizer():
     return BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}, do_lower_case=True)
 
 
-def make_bert(folder, positions=128):
+def make_bert(folder, positions=128, tokenizer=None):
     import torch
     from transformers import BertConfig, BertModel
 
-    tokenizer = uncased_tokenizer()
+    tokenizer = tokenizer or uncased_tokenizer()
     torch.manual_seed(0)
     config = BertConfig(
         vocab_size=len(tokenizer),
