@@ -53,6 +53,9 @@ def join_crowd(study: Study, worker: str) -> Annotator:
             return known
         if study.closed:
             raise InputError("This study has closed.")
+        pool.take_back_abandoned(study.pk, study.design.overlap)
+        if not study.items.filter(free__gt=0).exists():
+            raise InputError("This study has no work left. Please return it on your platform.")
         recent = crowd.filter(created_at__gt=timezone.now() - timedelta(minutes=1))
         if recent.count() >= MOST_JOINS_A_MINUTE:
             raise TooManyJoins("Too many people are joining at once. Try again in a minute.")

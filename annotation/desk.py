@@ -267,6 +267,8 @@ class Desk:
         }
 
     def end(self, why: str) -> Reply:
-        code = self.options.completion_code if self.from_crowd and self.done else ""
+        # A worker who came, and for whom nothing was left, has done all that was asked.
+        earned = self.from_crowd and not self.excluded and (self.done or not self.handed)
+        code = self.options.completion_code if earned else ""
         counts = {"latest": self.handed, "done": self.done, "most": self.done}
         return {"end": why, "code": code, **counts}

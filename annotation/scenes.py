@@ -25,6 +25,7 @@ def prepare(example: Example, responses: dict[int, str]) -> tuple[Content, Credi
     facts = list(dict.fromkeys(example.knowledge))
     scene = {
         "turns": [(turn.speaker, turn.text) for turn in example.history[-MOST_TURNS:]],
+        "briefing": example.dialogue.instructions,
         "earlier": max(0, len(example.history) - MOST_TURNS),
         "acts": [(act.intent, act.slot, act.values) for act in example.acts],
         "facts": relevant_facts(example, facts, list(systems)),

@@ -16,7 +16,7 @@ from evalsite.corpus.datasets import read_dataset
 from generators import hub
 from generators.base import Setup
 from generators.huggingface.generator import HuggingFace
-from generators.settings import Prompt, Settings
+from generators.settings import Decoding, Prompt, Settings
 
 MODELS = ("distilbert/distilgpt2", "google/flan-t5-small")
 PEER_BATCH = 32
@@ -37,7 +37,7 @@ def with_generate(ours: HuggingFace, prompts: Sequence[str]) -> list[str]:
             written = model.generate(
                 **batch,
                 do_sample=False,
-                max_new_tokens=ours.setup.settings.decoding.max_new_tokens,
+                max_new_tokens=ours.prompter.max_new_tokens,
                 eos_token_id=sorted(ours.writer.stop_tokens),
                 pad_token_id=tokenizer.pad_token_id,
             )
@@ -55,7 +55,7 @@ def with_generate(ours: HuggingFace, prompts: Sequence[str]) -> list[str]:
 def main(models: tuple[str, ...], count: int, start: int, knowledge: bool, cpu_time: bool) -> None:
     clock = time.process_time if cpu_time else time.perf_counter
     examples = read_dataset(SGD).examples()[start : start + count]
-    settings = Settings(prompt=Prompt(knowledge=knowledge))
+    settings = Settings(Decoding(max_new_tokens=64), Prompt(knowledge=knowledge))
     for name in models:
         ours = HuggingFace(Setup(settings, hub.fetch(name), likelihoods=False))
         prompts = [ours.shown_input(example) for example in examples]

@@ -1,6 +1,7 @@
 """The Celery app. A message only wakes a worker; the job's row is the truth."""
 
 import os
+import ssl
 
 from celery import Celery
 from django.conf import settings
@@ -29,4 +30,15 @@ app.conf.update(
     worker_pool="solo",
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
+    # A job goes on without the broker: its lease is in the database.
+    worker_cancel_long_running_tasks_on_connection_loss=False,
 )
+if settings.BROKER_URL.startswith(("redis:", "rediss:")):
+    # Or a page that starts a job would hang while Redis does.
+    app.conf.broker_transport_options = {
+        "max_retries": 0,
+        "socket_connect_timeout": 3,
+        "socket_timeout": 3,
+    }
+if settings.BROKER_URL.startswith("rediss:"):
+    app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}  # kombu would trust any

@@ -1,5 +1,6 @@
 """Settings come from the environment; the defaults suit one machine. See docs/site.md."""
 
+import os
 from contextlib import suppress
 from datetime import timedelta
 from importlib.util import find_spec
@@ -92,6 +93,9 @@ CACHE_LIMIT = int(env.float("EVALSITE_CACHE_GB", 100) * 2**30)
 UPLOAD_LIMIT = env.int("EVALSITE_UPLOAD_LIMIT_GB", 200) * 2**30
 UPLOAD_PIECE = 8 * 2**20
 BLEURT_MODEL = env.str("EVALSITE_BLEURT_MODEL", "")
+# Editors name Hub models, so they must not act with the token that `hf auth login` left here.
+if not env.str("HF_TOKEN", ""):
+    os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
 
 INSTALLED_APPS = [
     "django.contrib.auth",

@@ -2,7 +2,7 @@
 
 import re
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from evalsite.corpus.acts import format_acts
 from evalsite.corpus.model import Act, Example, Triple, Turn
@@ -17,6 +17,7 @@ class Context(Struct, frozen=True):
     """What a model may see of an example. The references are not here, so they cannot leak."""
 
     prompt: Prompt
+    instruction: str  # the variant's, then the dialogue's own
     turns: tuple[Turn, ...]
     knowledge: tuple[Triple, ...]
     acts: tuple[Act, ...]
@@ -27,7 +28,8 @@ class Context(Struct, frozen=True):
         if prompt.history_turns is not None:
             turns = turns[max(len(turns) - prompt.history_turns, 0) :]
         knowledge = example.knowledge if prompt.knowledge else ()
-        return cls(prompt, turns, knowledge, example.acts if prompt.acts else ())
+        instruction = _lines(prompt.instruction, example.dialogue.instructions)
+        return cls(prompt, instruction, turns, knowledge, example.acts if prompt.acts else ())
 
     @property
     def spare(self) -> int:
@@ -41,14 +43,14 @@ class Context(Struct, frozen=True):
         facts = max(count - len(earlier), 0)
         characters = max(facts - len(self.knowledge), 0)
         last = tuple(Turn(turn.speaker, turn.text[characters:]) for turn in self.turns[-1:])
-        return Context(self.prompt, earlier[count:] + last, self.knowledge[facts:], self.acts)
+        return structs.replace(self, turns=earlier[count:] + last, knowledge=self.knowledge[facts:])
 
     def text(self) -> str:
         history = [f"{turn.speaker.title()}: {_one_line(turn.text)}" for turn in self.turns]
         if self.prompt.layout:
             return self._laid_out("\n".join(history))
         acts = f"Acts: {_one_line(format_acts(self.acts))}" if self.acts else ""
-        return _lines(self.prompt.instruction, self._knowledge_line(), *history, acts, "System:")
+        return _lines(self.instruction, self._knowledge_line(), *history, acts, "System:")
 
     def messages(self, system_role: bool = True) -> list[Message]:
         """Roles alternate, from the user to the user, because many templates insist on it."""
@@ -64,7 +66,7 @@ class Context(Struct, frozen=True):
             messages.append({"role": "user", "content": ""})
 
         acts = f"In your next reply, express: {format_acts(self.acts)}" if self.acts else ""
-        briefing = _lines(self.prompt.instruction, self._knowledge_line(), acts)
+        briefing = _lines(self.instruction, self._knowledge_line(), acts)
         if briefing and system_role:
             return [{"role": "system", "content": briefing}, *messages]
         messages[0]["content"] = _lines(briefing, messages[0]["content"])
@@ -78,7 +80,7 @@ class Context(Struct, frozen=True):
 
     def _laid_out(self, history: str) -> str:
         parts = {
-            "{instruction}": self.prompt.instruction,
+            "{instruction}": self.instruction,
             "{knowledge}": self._facts(),
             "{history}": history,
             "{user}": next((t.text for t in reversed(self.turns) if t.speaker == "user"), ""),

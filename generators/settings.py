@@ -2,11 +2,16 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from evalsite.errors import InputError
 
 MAX_NEW_TOKENS = 4096
+USUAL_WORDS, USUAL_TOKENS, USUAL_CHAT_TOKENS = 64, 128, 512
+USUAL_LIMITS = (
+    f"{USUAL_CHAT_TOKENS} for a chat model, {USUAL_WORDS} for Evalsite's own architectures, "
+    f"else {USUAL_TOKENS}"
+)
 MAX_BEAMS = 64
 MAX_PROMPT_CHARACTERS = 20_000
 PLACEHOLDERS = ("{instruction}", "{knowledge}", "{history}", "{user}", "{acts}")
@@ -19,7 +24,7 @@ def _require(holds: bool, message: str) -> None:
 
 class Decoding(Struct, frozen=True):
     strategy: Literal["greedy", "beam", "sample"] = "greedy"
-    max_new_tokens: int = 64
+    max_new_tokens: int | None = None  # None leaves it to the kind of model
     beams: int = 4
     temperature: float = 1.0
     top_p: float = 1.0
@@ -32,7 +37,7 @@ class Decoding(Struct, frozen=True):
             "The strategy must be greedy, beam or sample.",
         )
         _require(
-            1 <= self.max_new_tokens <= MAX_NEW_TOKENS,
+            self.max_new_tokens is None or 1 <= self.max_new_tokens <= MAX_NEW_TOKENS,
             f"The most new tokens must be from 1 to {MAX_NEW_TOKENS}.",
         )
         _require(1 <= self.beams <= MAX_BEAMS, f"Beams must be from 1 to {MAX_BEAMS}.")
@@ -41,6 +46,13 @@ class Decoding(Struct, frozen=True):
             "The temperature must be from 0.01 to 100. For none, decode greedily.",
         )
         _require(0 < self.top_p <= 1, "Top-p must be above 0 and at most 1.")
+
+    @property
+    def token_limit(self) -> int:
+        return self.max_new_tokens or USUAL_WORDS
+
+    def by_default(self, tokens: int) -> "Decoding":
+        return structs.replace(self, max_new_tokens=self.max_new_tokens or tokens)
 
 
 class Prompt(Struct, frozen=True):

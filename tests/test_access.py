@@ -55,7 +55,9 @@ class Walk:
         self.lab = lab = build("zzlab", {role: users[role.label.lower()] for role in Role})
         self.next_door = build("zzown", {Role.OWNER: users["neighbour"]})
         users["blocked"].memberships.create(project_id=lab.ids["project_id"], role=Role.OWNER)
-        endpoint = Endpoint.objects.create(name="e", address=served_address, model="m", key="zzkey")
+        endpoint = Endpoint.objects.create(
+            name="e", address=served_address, model="m", key="zzkey", shared=True
+        )
 
         ranks = {"outsider": USER, "neighbour": USER, "viewer": VIEWER, "editor": EDITOR}
         ranks |= {"owner": OWNER, "administrator": USER, "blocked": ANYONE}

@@ -106,6 +106,7 @@ def crowd(request: HttpRequest, token: str) -> HttpResponse:
     worker = next((one for one in ids if one and "{" not in one), "")
     data = request.POST if request.method == "POST" else None
     form, status = WorkerForm(data, initial={"worker": worker}), 200
+    form.fields["worker"].disabled = bool(worker)  # the platform's word, which it pays by
     if form.is_valid():
         try:
             annotator = join_crowd(study, form.cleaned_data["worker"])

@@ -99,4 +99,4 @@ def generate(folder):
         batch = tokenizer(
             prompts[start : start + 32], padding=True, truncation=True, return_tensors="pt"
         )
-        print(tokenizer.batch_decode(model.generate(**batch, max_new_tokens=64)))
+        print(tokenizer.batch_decode(model.generate(**batch, max_new_tokens=128)))

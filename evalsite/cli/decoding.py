@@ -7,7 +7,7 @@ import click
 from msgspec.structs import asdict
 
 from evalsite.errors import InputError
-from generators.settings import PLACEHOLDERS, Decoding, Prompt
+from generators.settings import PLACEHOLDERS, USUAL_LIMITS, Decoding, Prompt
 
 _USUAL = Decoding()
 NAMES = (*Decoding.__struct_fields__, *Prompt.__struct_fields__, "seed")
@@ -23,7 +23,7 @@ OPTIONS = [
     ),
     click.option("--top-p", type=float, help=f"For sampling.  [default: {_USUAL.top_p}]"),
     click.option("--seed", default=0, help="For sampling."),
-    click.option("--max-new-tokens", default=_USUAL.max_new_tokens),
+    click.option("--max-new-tokens", type=int, help=f"[default: {USUAL_LIMITS}]"),
     click.option("--slot-search", is_flag=True, help="Prefer responses with every slot value."),
     click.option("--instruction", help="Text that opens the prompt."),
     click.option("--history-turns", type=int, help="Turns in the prompt.  [default: all that fit]"),

@@ -58,6 +58,7 @@ def command(
     """
     from evalsite.corpus.datasets import read_dataset
     from evalsite.corpus.outputs import write_outputs
+    from evalsite.report.wording import cuts
     from generators.base import Setup
     from generators.checkpoints import usual_prompt
     from generators.opening import open_model
@@ -96,8 +97,8 @@ def command(
         receipts.path.unlink(missing_ok=True)
 
     click.echo(f"Wrote {len(responses):,} responses to {out}.", err=True)
-    if shortened := sum(response.truncated for response in responses):
-        click.echo(f"Inputs too long for the model, and so shortened: {shortened:,}.", err=True)
+    if note := cuts(sum(r.truncated for r in responses), sum(r.cut_off for r in responses)):
+        click.echo(note, err=True)
     if empty := sum(not response.text for response in responses):
         click.echo(f"Empty responses: {empty:,}.", err=True)
 

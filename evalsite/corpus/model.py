@@ -141,6 +141,8 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     # The input was longer than the model's positions, so its oldest part was dropped.
     truncated: bool = False
     trace: tuple[TracedToken, ...] = ()
+    # It reached the most new tokens before the model ended it.
+    cut_off: bool = False
 
 
 class Rating(Struct, frozen=True, gc=False):

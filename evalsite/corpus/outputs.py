@@ -21,6 +21,7 @@ class _Line(msgspec.Struct, omit_defaults=True):
     response: str
     likelihood: Likelihood | None = None
     truncated: bool = False
+    cut_off: bool = False
 
 
 def system_name(path: Path | str) -> str:
@@ -31,7 +32,8 @@ def write_outputs(
     file: IO[bytes], examples: Iterable[Example], responses: Iterable[Response]
 ) -> None:
     for example, response in zip(examples, responses, strict=True):
-        line = _Line(example.id, response.text, response.likelihood, response.truncated)
+        flags = response.truncated, response.cut_off
+        line = _Line(example.id, response.text, response.likelihood, *flags)
         file.write(msgspec.json.encode(line) + b"\n")
 
 
@@ -104,7 +106,7 @@ def _from_table(table: Table, position: int) -> list[Response]:
             only = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
             texts[row] = table.text(row, only, position)
     responses = _responses(table.source, table.numbers, texts)
-    if table.source.is_json and not {"likelihood", "truncated"}.isdisjoint(table.header):
+    if table.source.is_json and not {"likelihood", "truncated", "cut_off"}.isdisjoint(table.header):
         return [_measured(table, row, response) for row, response in enumerate(responses)]
     return responses
 
@@ -120,7 +122,8 @@ def _measured(table: Table, row: int, response: Response) -> Response:
             raise table.source.error(table.numbers[row], f"in 'likelihood': {error}.") from None
         if not (0 <= likelihood.loss < float("inf") and likelihood.tokens >= 0):
             raise table.source.error(table.numbers[row], "'loss' and 'tokens' must be 0 or more.")
-    return Response(response.text, likelihood, record.get("truncated") is True)
+    truncated, cut_off = (record.get(flag) is True for flag in ("truncated", "cut_off"))
+    return Response(response.text, likelihood, truncated, cut_off=cut_off)
 
 
 def _counted(count: int, noun: str) -> str:

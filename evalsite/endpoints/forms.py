@@ -25,15 +25,16 @@ class EndpointForm(forms.ModelForm):
         label="Requests at once",
         help_text="For each run.",
     )
-    field_order = ["name", "address", "model", "new_key", "no_key", "concurrency"]
+    field_order = ["name", "address", "model", "new_key", "no_key", "concurrency", "shared"]
 
     class Meta:
         model = Endpoint
-        fields = ["name", "address", "model", "concurrency"]
+        fields = ["name", "address", "model", "concurrency", "shared"]
         help_texts = {
             "name": "What editors see.",
             "address": "Such as http://localhost:8000/v1, as the workers reach it.",
             "model": "Its name on that server. A variant keeps the name that it was made with.",
+            "shared": "Otherwise, only projects that have an administrator among their members.",
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -1,6 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
+from evalsite.projects.models import Project
 from generators.endpoint.server import CONCURRENCY, Server
 
 
@@ -10,6 +11,7 @@ class Endpoint(models.Model):
     model = models.CharField(max_length=200)
     key = models.TextField(default="")
     concurrency = models.PositiveSmallIntegerField(default=CONCURRENCY)
+    shared = models.BooleanField("Every project may use it", default=False)
 
     class Meta:
         ordering = ["name"]
@@ -19,6 +21,13 @@ class Endpoint(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("endpoint", args=[self.pk])
+
+    @classmethod
+    def open_to(cls, project: Project) -> "models.QuerySet[Endpoint]":
+        """Whoever has an account can make a project, and a key may cost money."""
+        if project.memberships.filter(user__is_superuser=True).exists():
+            return cls.objects.all()
+        return cls.objects.filter(shared=True)
 
     @property
     def has_key(self) -> bool:

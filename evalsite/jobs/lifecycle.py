@@ -83,15 +83,19 @@ def claim(job_id: int, worker: str = "this process") -> Job | None:
     return job if won else None
 
 
+def _idle_workers() -> QuerySet[Worker]:
+    busy = Job.objects.filter(state=State.RUNNING).values("worker")
+    return Worker.alive().exclude(name__in=busy)
+
+
 def recruit_helper(job: Job, kind: str, *, surely_long: bool = False) -> None:
     """Share a long job with a worker that has the same device and nothing else to do."""
     job = Job.objects.get(pk=job.pk)
     if not surely_long and (job.seconds_left or 0) < WORTH_SHARING_SECONDS:
         return
-    workers = Worker.alive().filter(queue=job.queue)
-    busy = Job.objects.filter(state=State.RUNNING).values("worker")
-    alike = workers.filter(device__in=workers.filter(name=job.worker).values("device"))
-    spare = alike.exclude(name__in=busy).count() - claimable().filter(queue=job.queue).count()
+    device = Worker.alive().filter(name=job.worker).values("device")
+    idle = _idle_workers().filter(queue=job.queue, device__in=device)
+    spare = idle.count() - claimable().filter(queue=job.queue).count()
     if spare < 1 or job.helpers.filter(state=State.FAILED).exists():
         return
     with transaction.atomic():
@@ -160,7 +164,9 @@ def sweep() -> None:
     now = timezone.now()
     for job in Job.objects.filter(state=State.RUNNING, due_at__lt=now):
         recover(job, "The worker stopped answering.")
-    for job in claimable().filter(due_at__lt=now).order_by("pk"):
+    # Messages that no worker is free to take would only pile up, for as long as a training lasts.
+    free = _idle_workers().values("queue")
+    for job in claimable().filter(due_at__lt=now, queue__in=free).order_by("pk"):
         send(job.pk)
 
 

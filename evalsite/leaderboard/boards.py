@@ -15,7 +15,7 @@ from evalsite.report.memory import PAIR_BYTES, remembered
 from evalsite.report.model import Cell, Leaderboard, System
 from evalsite.report.ranking import Ranking
 from evalsite.report.slicing import DIMENSIONS, restrict
-from evalsite.report.wording import cut_inputs
+from evalsite.report.wording import cuts
 from evalsite.stats.method import Method
 from evalsite.stats.samples import Codes, Mask
 from generators.registry import BASELINES
@@ -152,12 +152,13 @@ def _systems(scope: Scope, part: Slice | None) -> tuple[System, ...]:
         found = stored.flagged(scope, flag).items()
         return {name: int(part.holds(own).sum()) if part else len(own) for name, own in found}
 
-    empty, cut, family = counts("empty"), counts("truncated"), families(scope)
+    empty, truncated, cut_off = map(counts, ("empty", "truncated", "cut_off"))
+    family = families(scope)
     systems = [
         System(
             name,
             empty[name],
-            cut_inputs(cut[name]),
+            cuts(truncated[name], cut_off[name]),
             "baseline" if run.variant.generator in CHEAP else "",
             family[name],
         )

@@ -57,7 +57,7 @@ def version(scope: Scope, column: Column) -> Hashable:
 
 
 def flagged(scope: Scope, flag: str) -> dict[str, Codes]:
-    """The positions of each system's responses that are "empty", or "truncated"."""
+    """The positions of each system's responses that are "empty", "truncated" or "cut_off"."""
 
     def read() -> dict[str, Codes]:
         found: dict[int, list[int]] = {run.pk: [] for run in scope.runs.values()}

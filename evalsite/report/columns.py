@@ -54,6 +54,7 @@ class Column(Struct, frozen=True, kw_only=True):
     missing: dict[str, str] = field(default_factory=dict)  # why a system has no entry
     agreement: Agreement | None = None
     standing: Standing | None = None  # an adaptive study's verdicts, in place of any test
+    looks: int = 1  # at how many sizes the sample could have stopped; tests allow for each
     example_ids: tuple[str, ...] = ()  # of the rows, where those are not a split's first examples
 
     @property

@@ -36,6 +36,7 @@ class Ranking:
     def __init__(self, column: Column, method: Method, slices: int = 1) -> None:
         """`slices` counts the columns like this one that are tested; Bonferroni allows for them."""
         self.slices = slices
+        self.chances = slices * column.looks
         self.column = column
         self.method = method
         self.missing = dict(column.missing)
@@ -45,7 +46,7 @@ class Ranking:
         self.common: int | None = None
         self.ordered_by_common = False
         self.pair_count = sum(len(g.names) * (len(g.names) - 1) // 2 for g in self.groups)
-        self.samples_needed = samples_needed(self.pair_count * slices, method.level)
+        self.samples_needed = samples_needed(self.pair_count * self.chances, method.level)
         self.samples = method.samples or max(MIN_SAMPLES, self.samples_needed)
         if slices > 1 and method.test == "t":  # only its smallest slices are resampled
             allowed = max(FEWEST_SAMPLES, SLICE_SCORES // max(1, self.pair_count))
@@ -70,7 +71,7 @@ class Ranking:
         ]
         affordable = min(panel.affordable or self.samples for panel in panels)
         self.cut_short, self.samples = affordable < self.samples, min(affordable, self.samples)
-        adjusted = holm(self.slices * np.array([pair.p for _, pair in tested])).tolist()
+        adjusted = holm(self.chances * np.array([pair.p for _, pair in tested])).tolist()
         self.pairs = [(group, pair, p) for (group, pair), p in zip(tested, adjusted, strict=True)]
         for position, panel in enumerate(panels):
             self._fill(position, panel)
@@ -112,7 +113,7 @@ class Ranking:
     def powerless(self) -> bool:
         """No data on so few dialogues could have given a significant difference."""
         tested = self.tested
-        needed = dialogues_needed(self.method.level / max(1, len(tested)) / self.slices)
+        needed = dialogues_needed(self.method.level / max(1, len(tested)) / self.chances)
         return all(pair.dialogues < needed for pair in tested)
 
     def heading(self) -> Heading:
@@ -122,7 +123,7 @@ class Ranking:
             errors, freedom = np.array(
                 [(p.error * (not p.no_variance), p.freedom) for p in tested]
             ).T
-            level = self._each_look(self.method.level / len(tested) / self.slices)
+            level = self._each_look(self.method.level / len(tested) / self.chances)
             detectable = _finite(detectable_difference(errors, freedom, level))
         scored = np.zeros(len(column.dialogues), bool)
         for name in self.cells:

@@ -25,7 +25,7 @@ from evalsite.report.columns import (
 )
 from evalsite.report.inputs import DatasetLike, File, Outputs, as_dataset, as_responses, as_systems
 from evalsite.report.model import Leaderboard, System
-from evalsite.report.wording import cut_inputs
+from evalsite.report.wording import cuts
 from evalsite.stats.agreement import Level
 from evalsite.stats.method import Method
 from evalsite.stats.samples import codes
@@ -205,5 +205,5 @@ def _metric_names(metrics: str | Sequence[str]) -> list[str]:
 
 def _system(name: str, responses: Sequence[Response]) -> System:
     empty = sum(not response.text.strip() for response in responses)
-    cut = sum(response.truncated for response in responses)
-    return System(name, empty, cut_inputs(cut))
+    truncated = sum(response.truncated for response in responses)
+    return System(name, empty, cuts(truncated, sum(response.cut_off for response in responses)))

@@ -11,6 +11,7 @@ from evalsite.metrics.blocks import references_of
 from evalsite.report.columns import Column, Entry
 from evalsite.report.marking import count_words
 from evalsite.stats.samples import Codes, Floats, Mask, Sample
+from evalsite.stats.sequential import LOOKS
 
 DIMENSIONS = {
     "domain": "Domain",
@@ -20,7 +21,7 @@ DIMENSIONS = {
 }
 TURN_STARTS = (1, 2, 3, 4, 6, 9)
 UNLABELLED = "(none)"
-UNSEEN_LOOKS = "A slice's tests don't allow for this adaptive study's looks, so they only suggest."
+ADAPTIVE_SLICE = f"A slice's tests also allow for this adaptive study's {LOOKS} looks."
 
 
 class Facets(Struct, frozen=True):
@@ -75,13 +76,12 @@ def restrict(column: Column, wanted: Mask) -> Column:
         else:
             missing[name] = "Not rated on these examples."
             continue
-        entries[name] = Entry(part, entry.signature, UNSEEN_LOOKS if column.standing else "")
+        entries[name] = Entry(part, entry.signature, ADAPTIVE_SLICE if column.standing else "")
     dialogues = column.dialogues
     if not rated:
         dialogues = np.unique(dialogues[wanted], return_inverse=True)[1]
-    return replace(
-        column, dialogues=dialogues, entries=entries, missing=missing, agreement=None, standing=None
-    )
+    column = replace(column, dialogues=dialogues, entries=entries, missing=missing, agreement=None)
+    return replace(column, standing=None, looks=LOOKS) if column.standing else column
 
 
 def whole_score(column: Column, name: str) -> float | None:

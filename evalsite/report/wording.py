@@ -25,9 +25,12 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
-def cut_inputs(count: int) -> str:
-    note = f"Inputs too long for the model, whose oldest part was dropped: {count:,}."
-    return note if count else ""
+def cuts(truncated: int, cut_off: int) -> str:
+    counts = {
+        "Inputs too long for the model, whose oldest part was dropped": truncated,
+        "Responses cut off at the most new tokens": cut_off,
+    }
+    return " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
 
 
 def legend(headings: Sequence[Heading], method: Method, baseline: str = "") -> str:

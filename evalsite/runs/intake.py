@@ -29,6 +29,7 @@ def accept(attempt: Attempt, checkpoint: Checkpoint, folder: Path) -> None:
         checkpoint.key = f"{checkpoint.home}/{attempt.job.attempt}"
         files.store_folder(folder, checkpoint.key)
     with attempt.commit():
+        adopt_prompt(checkpoint, checkpoints.usual_prompt(folder))
         checkpoint.save()
         uploads.discard(attempt.job.uploads.all())
 
@@ -57,6 +58,4 @@ def take_in_checkpoint(attempt: Attempt) -> None:
     with uploads.reading_uploads(attempt) as paths:
         folder = attempt.job.work_folder / f"model-{attempt.job.attempt}"
         checkpoints.take_in(paths, folder, settings.UPLOAD_LIMIT)
-    with attempt.commit():
-        adopt_prompt(checkpoint, checkpoints.usual_prompt(folder))
     accept(attempt, checkpoint, folder)

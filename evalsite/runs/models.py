@@ -139,11 +139,10 @@ class Run(models.Model):
         return list(self.iter_responses())
 
     def iter_responses(self) -> Iterator[corpus.Response]:
-        fields = ["text", "loss", "tokens", "vocabulary", "truncated"]
-        return (
-            corpus.Response(text, corpus.Likelihood(*likelihood) if likelihood[1] else None, cut)
-            for text, *likelihood, cut in self.responses.values_list(*fields).iterator()
-        )
+        fields = ["text", "loss", "tokens", "vocabulary", "truncated", "cut_off"]
+        for text, *known, truncated, cut_off in self.responses.values_list(*fields).iterator():
+            likelihood = corpus.Likelihood(*known) if known[1] else None
+            yield corpus.Response(text, likelihood, truncated, cut_off=cut_off)
 
 
 class Chunk(models.Model):
@@ -162,6 +161,7 @@ class Receipt(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="receipts")
     request = models.CharField(max_length=64)  # a digest
     answer = models.TextField()
+    cut_off = models.BooleanField(default=False)
 
 
 class Response(models.Model):
@@ -170,6 +170,7 @@ class Response(models.Model):
     text = models.TextField()
     empty = models.BooleanField()
     truncated = models.BooleanField()
+    cut_off = models.BooleanField(default=False, db_default=False)
     loss = models.FloatField(null=True)
     tokens = models.PositiveIntegerField(null=True)
     vocabulary = models.TextField(default="")
@@ -184,6 +185,9 @@ class Response(models.Model):
             ),
             models.Index(
                 fields=["run", "position"], condition=models.Q(truncated=True), name="cut"
+            ),
+            models.Index(
+                fields=["run", "position"], condition=models.Q(cut_off=True), name="cut_off"
             ),
         ]
 

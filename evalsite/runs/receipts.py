@@ -4,6 +4,7 @@ import threading
 
 from django.db import connection
 
+from evalsite.corpus.model import Response
 from evalsite.runs.models import Receipt, Run
 
 
@@ -12,17 +13,21 @@ class StoredReceipts:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.answers = dict(run.receipts.values_list("request", "answer"))
+        self.answers = {
+            kept.request: Response(kept.answer, cut_off=kept.cut_off) for kept in run.receipts.all()
+        }
         self._lock = threading.Lock()
 
-    def get(self, request: str) -> str | None:
+    def get(self, request: str) -> Response | None:
         return self.answers.get(request)
 
-    def put(self, request: str, answer: str) -> None:
+    def put(self, request: str, answer: Response) -> None:
         self.answers[request] = answer
         # Django gives each of the requests' threads a connection, so they take turns and close it.
         with self._lock:
             try:
-                Receipt.objects.create(run=self.run, request=request, answer=answer)
+                Receipt.objects.create(
+                    run=self.run, request=request, answer=answer.text, cut_off=answer.cut_off
+                )
             finally:
                 connection.close()

@@ -20,8 +20,8 @@ from evalsite.runs.variants import obstacle
 from generators.base import Generator
 from generators.registry import added_generators
 
-FIELDS = ["run_id", "position", "text", "empty", "truncated", "loss", "tokens", "vocabulary"]
-FIELDS += ["stored_trace"]
+FIELDS = ["run_id", "position", "text", "empty", "truncated", "cut_off"]
+FIELDS += ["loss", "tokens", "vocabulary", "stored_trace"]
 SURELY_LONG = 4_000  # examples, for any model
 
 
@@ -32,7 +32,7 @@ def store(run: Run, start: int, responses: Sequence[corpus.Response]) -> None:
         likelihood = (known.loss, known.tokens, known.vocabulary) if known else (None, None, "")
         text = response.text.replace("\0", "\ufffd")  # PostgreSQL can't hold a NUL
         trace = msgspec.json.encode(response.trace).decode() if response.trace else ""
-        flags = (not text.strip(), response.truncated)
+        flags = (not text.strip(), response.truncated, response.cut_off)
         rows.append((run.pk, position, text, *flags, *likelihood, trace))
     insert_rows(Response, FIELDS, rows)
 

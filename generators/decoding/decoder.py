@@ -39,6 +39,9 @@ class Decoder(Generic[Source]):
             return self._with_slot_values(sources, examples, written)
         return written
 
+    def is_cut_off(self, tokens: Tokens) -> bool:
+        return tokens[-1] not in self.model.stop_tokens
+
     def _with_slot_values(
         self, sources: Sequence[Source], examples: Sequence[Example], written: list[Tokens]
     ) -> list[Tokens]:
@@ -62,7 +65,7 @@ class Decoder(Generic[Source]):
         return [better.get(i, tokens) for i, tokens in enumerate(written)]
 
     def _size(self, source: Source) -> int:
-        return self.model.size(source) + self.decoding.max_new_tokens
+        return self.model.size(source) + self.decoding.token_limit
 
     def _seed(self, example: Example) -> int:
         if self.decoding.strategy != "sample":
@@ -74,4 +77,4 @@ class Decoder(Generic[Source]):
             return Sampling(self.model.stop_tokens, self.decoding, seed)
         if self.decoding.strategy == "beam":
             return Beam(self.model.stop_tokens, self.decoding)
-        return Greedy(self.model.stop_tokens, self.decoding.max_new_tokens)
+        return Greedy(self.model.stop_tokens, self.decoding.token_limit)

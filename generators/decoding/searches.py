@@ -24,7 +24,7 @@ class Sampling(Greedy):
     """
 
     def __init__(self, stop_tokens: Collection[int], decoding: Decoding, seed: int) -> None:
-        super().__init__(stop_tokens, decoding.max_new_tokens)
+        super().__init__(stop_tokens, decoding.token_limit)
         self.decoding = decoding
         self.seed = seed
 
@@ -42,7 +42,7 @@ class Beam(Search):
     """Ranks ended hypotheses by log-probability per token, as transformers does by default."""
 
     def __init__(self, stop_tokens: Collection[int], decoding: Decoding) -> None:
-        super().__init__(stop_tokens, decoding.max_new_tokens)
+        super().__init__(stop_tokens, decoding.token_limit)
         self.beams = decoding.beams
         self.width = 2 * decoding.beams
         self.ended: list[Hypothesis] = []

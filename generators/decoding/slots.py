@@ -49,7 +49,7 @@ class SlotSearch(Search, Generic[Source]):
         first: Tokens,
         decoding: Decoding,
     ) -> None:
-        super().__init__(model.stop_tokens, decoding.max_new_tokens)
+        super().__init__(model.stop_tokens, decoding.token_limit)
         self.model = model
         self.source = source
         self.width = self.beams = decoding.beams

@@ -5,15 +5,17 @@ from typing import Any
 
 import msgspec
 
+from evalsite.corpus.model import Response
 from evalsite.errors import InputError
+from generators import reasoning
 
-# As vLLM, llama.cpp and OpenAI put it.
+# As vLLM, llama.cpp, Ollama and OpenAI put it.
 _TOO_LONG = re.compile(
-    r"maximum (?:context|model) length|context.length.(?:is only|exceeded)|available context size",
+    r"maximum (?:context|model) length|context.length.(?:is only|exceeded)|available context size"
+    r"|(?:longer than|exceeds) the context length|input tokens exceed",
     re.IGNORECASE,
 )
 _NO_SYSTEM_ROLE = re.compile(r"system role not supported|roles must alternate", re.IGNORECASE)
-_THINKING = re.compile(r"\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 class Refused(InputError):
@@ -25,6 +27,22 @@ class TooLong(Refused):
 
 
 class NoSystemRole(Refused):
+    pass
+
+
+class OldTokenField(Refused):
+    pass
+
+
+class Rejected(Refused):
+    """Perhaps for a field that this server doesn't know."""
+
+
+class NotFound(Refused):
+    pass
+
+
+class IsOllama(Refused):
     pass
 
 
@@ -44,6 +62,7 @@ class _Message(msgspec.Struct):
     content: str | list[_Part] | None = None
     reasoning: Any = None
     reasoning_content: Any = None
+    thinking: Any = None
 
 
 class _Choice(msgspec.Struct):
@@ -52,34 +71,44 @@ class _Choice(msgspec.Struct):
 
 
 class _Completion(msgspec.Struct):
-    choices: tuple[_Choice]
+    """In OpenAI's shape, or in Ollama's own."""
+
+    choices: tuple[_Choice] | None = None
+    system_fingerprint: Any = None
+    message: _Message | None = None
+    done_reason: str | None = None
 
 
-def text_of(body: bytes, key: str) -> str:
+def response_in(body: bytes, key: str, *, accept_ollama: bool) -> Response:
     """Empty only where the model itself chose to say nothing."""
     try:
-        [choice] = msgspec.json.decode(body, type=_Completion).choices
+        said = msgspec.json.decode(body, type=_Completion)
     except (ValueError, RecursionError):
-        raise Refused(f"answered, but with no chat completion.{_quoted(body, key)}") from None
+        said = _Completion()
+    if said.system_fingerprint == "fp_ollama" and not accept_ollama:
+        raise IsOllama("is Ollama.")
+    if said.choices:
+        [choice] = said.choices
+    elif said.message:
+        choice = _Choice(said.message, said.done_reason or "abort")
+    else:
+        raise Refused(f"answered, but with no chat completion.{_quoted(body, key)}")
     message, ending = choice.message, choice.finish_reason
     if ending in ("abort", "error"):
         raise Busy("broke its answer off.")
     content = message.content
     text = "".join(part.text for part in content) if isinstance(content, list) else content or ""
-    thinking = _THINKING.match(text)
-    text = text[thinking.end() if thinking else 0 :].replace("\0", "").strip()
+    reasoned = message.reasoning or message.reasoning_content or message.thinking
+    reasoned = reasoned or reasoning.has_reasoning(text)
+    text = reasoning.answer_in(text.replace("\0", ""))
     if ending == "content_filter":
         raise Refused("withheld its answer with a content filter.")
     if not text and ending == "length":
-        raise Refused(
-            "used up its tokens before its answer began, as reasoning models do. "
-            "Allow more new tokens."
-        )
-    reasoned = thinking or message.reasoning or message.reasoning_content
+        raise Refused(reasoning.OUT_OF_TOKENS)
     if not text and (content is None or reasoned or ending != "stop"):
         raise Refused("answered without any text.")
     # A stand-in such as "ollama" is no secret, and may be an ordinary word of an answer.
-    return _hidden(text, key) if len(key) >= 8 else text
+    return Response(_hidden(text, key) if len(key) >= 8 else text, cut_off=ending == "length")
 
 
 def failure(status: int, body: bytes, key: str, retry_after: float | None) -> Busy | Refused:
@@ -97,8 +126,13 @@ def failure(status: int, body: bytes, key: str, retry_after: float | None) -> Bu
         return NoSystemRole(reason)
     if status in (408, 429) or (status >= 500 and status != 501):
         return Busy(reason, retry_after)
-    hint = " Check the model's name, and the address, which most often ends in /v1."
-    return Refused(reason + hint * (status == 404))
+    if status == 404:
+        return NotFound(
+            f"{reason} Check the model's name, and the address, which most often ends in /v1."
+        )
+    if status not in (400, 422):
+        return Refused(reason)
+    return OldTokenField(reason) if "max_completion_tokens' instead" in reason else Rejected(reason)
 
 
 def _quoted(body: bytes, key: str) -> str:

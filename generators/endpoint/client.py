@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 import httpx2
 import msgspec
 
-from generators.endpoint.answers import Busy, Refused, failure, text_of
+from evalsite.corpus.model import Response
+from generators.endpoint.answers import Busy, Refused, failure, response_in
+from generators.endpoint.dialect import Request
 from generators.endpoint.server import Server, check_key
 
 TRIES = 6  # where the server does not say when to come back
@@ -53,19 +55,22 @@ class Client:
 
     def models(self) -> list[str]:
         try:
-            listed = msgspec.json.decode(self._send("GET", "/models"), type=_Models)
+            listed = msgspec.json.decode(
+                self._send("GET", self.server.address + "/models"), type=_Models
+            )
         except Busy as busy:
             raise Refused(str(busy)) from None
         except ValueError:
             raise Refused("answered, but with no list of models.") from None
         return [model.id for model in listed.data or ()]
 
-    def complete(self, body: bytes) -> str:
+    def complete(self, request: Request, *, accept_ollama: bool) -> Response:
         tries, waited = 0, 0.0
         while True:
             self._wait_for_turn()
             try:
-                return text_of(self._send("POST", "/chat/completions", body), self.server.key)
+                answer = self._send("POST", *request)
+                return response_in(answer, self.server.key, accept_ollama=accept_ollama)
             except Busy as busy:
                 tries += busy.seconds is None
                 backoff = FIRST_PAUSE * 2 ** (tries - 1) * random.uniform(0.75, 1.25)
@@ -83,11 +88,11 @@ class Client:
                 return
         raise Abandoned
 
-    def _send(self, method: str, path: str, body: bytes | None = None) -> bytes:
+    def _send(self, method: str, address: str, body: bytes | None = None) -> bytes:
         """The library's errors are not quoted or chained: they may hold headers."""
         answer = bytearray()
         try:
-            with self._http.stream(method, self.server.address + path, content=body) as response:
+            with self._http.stream(method, address, content=body) as response:
                 for piece in response.iter_bytes():
                     answer += piece
                     if len(answer) > MAX_ANSWER_BYTES:

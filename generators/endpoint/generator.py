@@ -7,16 +7,18 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing
 
-import msgspec
+from msgspec.structs import replace
 
 from evalsite.corpus.model import Example, Response
 from evalsite.errors import InputError
 from generators.base import Generator, Setup
-from generators.endpoint.answers import NoSystemRole, Refused, TooLong
+from generators.endpoint.answers import Refused, TooLong
 from generators.endpoint.client import Abandoned, Client
+from generators.endpoint.dialect import Dialect, Request
 from generators.prompts import Context, preview
+from generators.settings import USUAL_CHAT_TOKENS
 
-_Request = tuple[Context, int]  # with its seed
+_Question = tuple[Context, int]  # with its seed
 
 
 class Endpoint(Generator):
@@ -32,22 +34,23 @@ class Endpoint(Generator):
             raise InputError("A served model decodes greedily or samples. It can't search.")
         self.server = setup.server
         self.device = self.server.name
-        self._system_role = True
+        self.decoding = decoding.by_default(USUAL_CHAT_TOKENS)
+        self._dialect = Dialect()
 
     def shown_input(self, example: Example) -> str:
         return preview(example, self.setup.settings.prompt, chat=True)
 
     def respond(self, examples: Sequence[Example]) -> list[Response]:
-        requests = [(self._context(example), self._seed(example)) for example in examples]
+        questions = [(self._context(example), self._seed(example)) for example in examples]
         # Examples that would send the same are paid for once.
-        bodies = [self._body(*request, system_role=True) for request in requests]
-        distinct = dict(zip(bodies, zip(examples, requests, strict=True), strict=True))
+        digests = [self._digest(*question) for question in questions]
+        distinct = dict(zip(digests, zip(examples, questions, strict=True), strict=True))
         with closing(Client(self.server)) as client:
             with ThreadPoolExecutor(self.server.concurrency) as pool:
                 try:
                     asked = {
-                        body: pool.submit(self._respond, client, *both)
-                        for body, both in distinct.items()
+                        digest: pool.submit(self._respond, client, *both)
+                        for digest, both in distinct.items()
                     }
                     wait(asked.values(), return_when=FIRST_EXCEPTION)
                 finally:
@@ -56,7 +59,7 @@ class Endpoint(Generator):
             for future in asked.values():
                 if not isinstance(future.exception(), Abandoned):
                     future.result()
-        return [asked[body].result() for body in bodies]
+        return [asked[digest].result() for digest in digests]
 
     def _context(self, example: Example) -> Context:
         return Context.of(example, self.setup.settings.prompt)
@@ -67,9 +70,9 @@ class Endpoint(Generator):
         own = example.id if settings.decoding.strategy == "sample" else ""
         return zlib.crc32(f"{settings.seed}/{own}".encode()) >> 1
 
-    def _respond(self, client: Client, example: Example, request: _Request) -> Response:
+    def _respond(self, client: Client, example: Example, question: _Question) -> Response:
         try:
-            return self._fit(client, *request)
+            return self._fit(client, *question)
         except Refused as error:
             client.stopping.set()
             raise InputError(f"{self.server.name} {error} (Example {example.id}.)") from None
@@ -79,42 +82,37 @@ class Endpoint(Generator):
         *cuts, deepest = _cuts(context)
         for cut in cuts:
             try:
-                return Response(self._ask(client, context.without(cut), seed), truncated=cut > 0)
+                return replace(self._ask(client, context.without(cut), seed), truncated=cut > 0)
             except TooLong:
                 continue
-        return Response(self._ask(client, context.without(deepest), seed), truncated=deepest > 0)
+        return replace(self._ask(client, context.without(deepest), seed), truncated=deepest > 0)
 
-    def _ask(self, client: Client, context: Context, seed: int) -> str:
-        receipts, body = self.setup.receipts, self._body(context, seed, system_role=True)
-        digest = hashlib.sha256(self.server.address.encode() + b"\n" + body).hexdigest()
-        if receipts and (answer := receipts.get(digest)) is not None:
-            return answer
-        try:
-            answer = client.complete(self._body(context, seed, self._system_role))
-        except NoSystemRole:
-            self._system_role = False
-            answer = client.complete(self._body(context, seed, system_role=False))
+    def _ask(self, client: Client, context: Context, seed: int) -> Response:
+        receipts, digest = self.setup.receipts, self._digest(context, seed)
+        if receipts and (response := receipts.get(digest)) is not None:
+            return response
+        response = self._complete(client, context, seed)
         if receipts:
-            receipts.put(digest, answer)
-        return answer
+            receipts.put(digest, response)
+        return response
 
-    def _body(self, context: Context, seed: int, system_role: bool) -> bytes:
-        decoding = self.setup.settings.decoding
-        sampling = decoding.strategy == "sample"
-        return msgspec.json.encode(
-            {
-                "model": self.server.model,
-                "messages": context.messages(system_role)
-                if context.prompt.chat_template
-                else [{"role": "user", "content": context.text()}],
-                "max_tokens": decoding.max_new_tokens,
-                # Always sent, since every server has defaults of its own.
-                "temperature": decoding.temperature if sampling else 0,
-                "top_p": decoding.top_p if sampling else 1,
-                "seed": seed,
-                "stream": False,
-            }
-        )
+    def _complete(self, client: Client, context: Context, seed: int) -> Response:
+        while True:
+            dialect = self._dialect
+            request = self._request(dialect, context, seed)
+            try:
+                return client.complete(request, accept_ollama=dialect.ollama is False)
+            except Refused as refusal:
+                if dialect.after(refusal) == dialect:
+                    raise
+                self._dialect = self._dialect.after(refusal)  # another thread may have learnt more
+
+    def _request(self, dialect: Dialect, context: Context, seed: int) -> Request:
+        return dialect.request(self.server.address, self.server.model, context, self.decoding, seed)
+
+    def _digest(self, context: Context, seed: int) -> str:
+        address, body = self._request(Dialect(), context, seed)
+        return hashlib.sha256(address.encode() + b"\n" + body).hexdigest()
 
 
 def _cuts(context: Context) -> list[int]:

@@ -7,36 +7,39 @@ from typing import Protocol
 
 import msgspec
 
+from evalsite.corpus.model import Response
+
 
 class Receipts(Protocol):
     """By the request's digest. Both methods are called from several threads."""
 
-    def get(self, request: str) -> str | None: ...
+    def get(self, request: str) -> Response | None: ...
 
-    def put(self, request: str, answer: str) -> None: ...
+    def put(self, request: str, answer: Response) -> None: ...
 
 
 class _Line(msgspec.Struct):
     request: str
     answer: str
+    cut_off: bool = False
     version: int = 1
 
 
 class ReceiptFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.answers: dict[str, str] = {}
+        self.answers: dict[str, Response] = {}
         for text in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(ValueError):  # a line that a kill cut short
                 line = msgspec.json.decode(text, type=_Line)
-                self.answers[line.request] = line.answer
+                self.answers[line.request] = Response(line.answer, cut_off=line.cut_off)
 
-    def get(self, request: str) -> str | None:
+    def get(self, request: str) -> Response | None:
         return self.answers.get(request)
 
-    def put(self, request: str, answer: str) -> None:
+    def put(self, request: str, answer: Response) -> None:
         self.answers[request] = answer
         with self.path.open("ab", buffering=0) as file:
             # The break comes first, so that a line cut short can't spoil the next.
-            file.write(b"\n" + msgspec.json.encode(_Line(request, answer)))
+            file.write(b"\n" + msgspec.json.encode(_Line(request, answer.text, answer.cut_off)))
             os.fsync(file.fileno())

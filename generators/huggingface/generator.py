@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
+from msgspec.structs import replace
+
 from evalsite.corpus.model import Example, Likelihood, Response
 from evalsite.errors import InputError
+from generators import reasoning
 from generators.base import Generator, Setup
 from generators.decoding.batching import Batcher
 from generators.decoding.decoder import Decoder
@@ -36,6 +39,8 @@ class HuggingFace(Generator):
         )
         self.writer = Writer(model, self.prompter)
         pads = not self.prompter.causal or can_pad_on_the_left(model)
+        decoding = settings.decoding.by_default(self.prompter.max_new_tokens)
+        settings = replace(settings, decoding=decoding)
         self.decoder = Decoder(self.writer, settings, Batcher(device, pads=pads))
         # Scoring holds logits for many positions at once, so its batches are smaller.
         self.scoring = Batcher(device, self.decoder.batcher.tokens // 8)
@@ -45,9 +50,15 @@ class HuggingFace(Generator):
     def respond(self, examples: Sequence[Example]) -> list[Response]:
         inputs = [self.prompter.source(example) for example in examples]
         written = self.decoder.decode([given.tokens for given in inputs], examples)
+        for example, given, tokens in zip(examples, inputs, written, strict=True):
+            if self.decoder.is_cut_off(tokens) and self.writer.is_reasoning(given.text, tokens):
+                raise InputError(f"The model {reasoning.OUT_OF_TOKENS} (Example {example.id}.)")
         likelihoods = self._likelihoods(examples)
         return [
-            Response(self.writer.text(given.tokens, tokens), likelihood, given.truncated)
+            Response(
+                *(self.writer.text(given.tokens, tokens), likelihood, given.truncated),
+                cut_off=self.decoder.is_cut_off(tokens),
+            )
             for given, tokens, likelihood in zip(inputs, written, likelihoods, strict=True)
         ]
 
@@ -97,8 +108,17 @@ class Writer:
         return (CausalRows if self.prompter.causal else EncoderDecoderRows)(self.model, sources)
 
     def text(self, source: Tokens, tokens: Tokens) -> str:
-        text = self.tokenizer.decode([token for token in tokens if token not in self.hidden])
-        return (text.partition("\n")[0] if self.one_line else text).strip()
+        text = self._decoded(tokens)
+        return reasoning.answer_in(text.partition("\n")[0] if self.one_line else text)
+
+    def is_reasoning(self, prompt: str, tokens: Tokens) -> bool:
+        """Still, after these tokens."""
+        opened = reasoning.OPENING if prompt.rstrip().endswith(reasoning.OPENING) else ""
+        text = opened + self._decoded(tokens)
+        return reasoning.has_reasoning(text) and not reasoning.answer_in(text)
+
+    def _decoded(self, tokens: Tokens) -> str:
+        return self.tokenizer.decode([token for token in tokens if token not in self.hidden])
 
     def spellings(self, source: Tokens, value: str) -> Sequence[Tokens]:
         return [self.prompter.continuation("at", f" {value}")]

@@ -7,10 +7,12 @@ from evalsite.corpus.model import Example
 from evalsite.errors import InputError
 from generators.decoding.model import Tokens
 from generators.prompts import Context, Message
-from generators.settings import Prompt
+from generators.settings import USUAL_CHAT_TOKENS, USUAL_TOKENS, Prompt
 
 # For a model that states no limit, such as one with relative positions.
 DEFAULT_POSITIONS = 2048
+# Llama's templates write today's date unless given one, so each day would have other prompts.
+TEMPLATE_DATE = "26 Jul 2024"
 _PROBE = "Zq probe"
 
 
@@ -21,19 +23,22 @@ class Input(NamedTuple):
 
 
 class Prompter:
-    def __init__(self, model: Any, tokenizer: Any, prompt: Prompt, max_new_tokens: int) -> None:
+    def __init__(
+        self, model: Any, tokenizer: Any, prompt: Prompt, max_new_tokens: int | None = None
+    ) -> None:
         self.tokenizer = tokenizer
         self.prompt = prompt
-        self.max_new_tokens = max_new_tokens
         self.causal = not model.config.is_encoder_decoder
         self.positions = _positions(model.config, tokenizer)
         self.embedded = model.get_input_embeddings().num_embeddings
-        if max_new_tokens >= self.positions:
+        self.chat = prompt.chat_template and bool(tokenizer.chat_template)
+        usual = min(USUAL_CHAT_TOKENS if self.chat else USUAL_TOKENS, self.positions // 2)
+        self.max_new_tokens = max_new_tokens or usual
+        if self.max_new_tokens >= self.positions:
             raise InputError(
                 f"The model has {self.positions} positions, too few for {max_new_tokens} new "
                 "tokens and a prompt. Lower the most new tokens."
             )
-        self.chat = prompt.chat_template and bool(tokenizer.chat_template)
         self.system_role = self.chat and self._takes_system_role()
 
         stated = model.generation_config.eos_token_id
@@ -109,7 +114,11 @@ class Prompter:
         try:
             # transformers renders templates in Jinja's sandbox.
             return self.tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=ask, enable_thinking=False
+                messages,
+                tokenize=False,
+                add_generation_prompt=ask,
+                enable_thinking=False,
+                date_string=TEMPLATE_DATE,
             )
         except Exception as error:  # a template can raise anything
             raise InputError(

@@ -36,6 +36,8 @@ class Trained(Generator):
         self.writer = Writer(model.to(device), self.reader, device)
         self.decoder = Decoder(self.writer, setup.settings)
         self.vocabulary = fingerprint(self.reader.manifest.vocabulary)
+        # A model that copies pays for the exact unknown word, and one that can't for just any.
+        self.vocabulary += "+copy" if self.reader.architecture.copy else ""
 
     def respond(self, examples: Sequence[Example]) -> list[Response]:
         sources = [self.reader.read(example) for example in examples]
@@ -45,7 +47,10 @@ class Trained(Generator):
             likelihoods = self._likelihoods(sources, examples)
         pairs = list(zip(sources, written, strict=True))
         return [
-            Response(self.writer.text(source, tokens), likelihood, source.truncated, traced)
+            Response(
+                *(self.writer.text(source, tokens), likelihood, source.truncated, traced),
+                cut_off=self.decoder.is_cut_off(tokens),
+            )
             for (source, tokens), likelihood, traced in zip(
                 pairs, likelihoods, self._traces(pairs), strict=True
             )

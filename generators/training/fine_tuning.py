@@ -10,7 +10,6 @@ from generators.decoding.model import Tokens
 from generators.huggingface.likelihood import losses
 from generators.huggingface.loading import load
 from generators.huggingface.prompting import Prompter
-from generators.settings import Decoding
 from generators.training.learner import Learner, Loss
 from generators.training.pretrained import locate
 from generators.training.recipe import Recipe
@@ -22,7 +21,7 @@ class FineTuning(Learner[Pair]):
     def __init__(self, recipe: Recipe) -> None:
         model, self.tokenizer = load(locate(recipe.base_model))
         self.model = model
-        self.prompter = Prompter(model, self.tokenizer, recipe.prompt, Decoding().max_new_tokens)
+        self.prompter = Prompter(model, self.tokenizer, recipe.prompt)
 
     def prepare(self, example: Example, reference: str) -> Pair:
         if reference != example.turn.text:

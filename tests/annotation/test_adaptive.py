@@ -9,6 +9,7 @@ from annotation.results import study_board, study_columns
 from benchmarks.adaptive import dstc9_accuracy, equal_systems, replay
 from evalsite.report.board import build_leaderboard
 from evalsite.report.formats import FORMATS
+from evalsite.report.slicing import restrict
 from evalsite.stats import sequential
 from tests.annotation.raters import Rater, add_runs, add_study
 
@@ -78,6 +79,11 @@ def test_a_worse_system_is_dropped_and_verdicts_stay_frozen_between_looks(projec
     board = build_leaderboard(study_columns(study.split, {r.variant.name: r for r in runs}))
     assert {c.n for c in board.comparisons if "weak" in (c.a, c.b)} == {20}
     assert board.cell("weak", "Pilot: fluency").rank == (3, 3)
+
+    column = study_columns(study.split, {r.variant.name: r for r in runs})[0]
+    part = build_leaderboard([restrict(column, np.arange(len(column.dialogues)) % 2 == 0)])
+    closest = min(part.comparisons, key=lambda pair: pair.p)
+    assert closest.p_adjusted / closest.p == pytest.approx(3 * 10)  # three pairs, ten looks
     assert "the best system is one of alpha and beta" in board.summary
     assert "weak after 20" in " ".join(board.notes)
     assert all(board.export(name) for name in FORMATS)

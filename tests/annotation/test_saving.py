@@ -212,3 +212,20 @@ def test_a_crowd_worker_joins_by_id_and_ends_with_the_code(runs, client, monkeyp
     assert [client.post(link, {"worker": id}).status_code for id in "ab"] == [302, 429]
     annotators.close_to_crowd(study)
     assert client.get(link).status_code == 404
+
+
+def test_a_crowd_worker_is_not_let_in_for_nothing_and_cannot_change_the_platform_s_id(runs, client):
+    study = add_study(runs)
+    annotators.open_to_crowd(study, quota=100, completion_code="C0DE42")
+    link = f"/rate/crowd/{study.crowd_token}/"
+    unlucky, raters = Rater(study), [Rater(study) for _ in range(study.design.overlap)]
+    unlucky.address = client.post(f"{link}?PROLIFIC_PID=P1", {"worker": "another"}).url
+    assert study.annotators.get(from_crowd=True).name == "P1"
+    for rater in raters:
+        rater.rate_all()
+
+    late = client.post(link, {"worker": "P2"})
+    assert (late.status_code, "no work left" in late.text) == (409, True)
+    assert unlucky.send("resume")["code"] == "C0DE42"
+    annotators.set_excluded(study.annotators.get(name="P1"), True)
+    assert unlucky.send("resume")["code"] == ""

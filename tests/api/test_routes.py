@@ -118,7 +118,9 @@ def test_variants_start_from_the_forms_values(api, split):
     api.delete(f"variants/{first['id']}")
     assert api.get("checkpoints")["count"] == 1
 
-    endpoint = Endpoint.objects.create(name="Lab", address="http://127.0.0.1:1", model="m", key="k")
+    endpoint = Endpoint.objects.create(
+        name="Lab", address="http://127.0.0.1:1", model="m", key="k", shared=True
+    )
     assert api.get("endpoints")["items"] == [{"id": endpoint.pk, "name": "Lab", "model": "m"}]
     assert api.post("variants/served", endpoint=endpoint.pk)["kind"] == "Served model"
 

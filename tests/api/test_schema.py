@@ -36,7 +36,9 @@ def test_no_route_or_field_of_version_1_is_lost():
 
 def test_every_answer_is_as_described(project, django_user_model, request):
     ids = build("lab", {Role.OWNER: django_user_model.objects.get(username="owner")}).ids
-    endpoint = Endpoint.objects.create(name="Lab", address="http://127.0.0.1:1", model="m")
+    endpoint = Endpoint.objects.create(
+        name="Lab", address="http://127.0.0.1:1", model="m", shared=True
+    )
     real = id_fields(ids) | {"files": [str(ids["upload_id"])], "endpoint": endpoint.pk}
     real |= {"hub_name": "lab/model", "baselines": ["echo"], "vectors": []}
     headers = {"Authorization": f"Bearer {Caller(project, 'owner').secret}"}

@@ -151,16 +151,17 @@ def test_the_hash_follows_the_content_alone(write):
 
 
 TEXT = st.text(max_size=8).map(lambda text: unicodedata.normalize("NFC", text))
+NAME = TEXT.filter(lambda text: "\0" not in text)
 TEXTS = st.lists(TEXT, max_size=2).map(tuple)
 FACTS = st.lists(st.tuples(TEXT, TEXT, TEXT), max_size=2).map(tuple)
-ACTS = st.lists(st.builds(Act, TEXT, TEXT, TEXTS), max_size=2).map(tuple)
+ACTS = st.lists(st.builds(Act, NAME, NAME, TEXTS), max_size=2).map(tuple)
 SPEAKER = st.sampled_from(["user", "system"])
 TURN = st.builds(
     Turn, SPEAKER, TEXT, ACTS, TEXTS, st.none() | TEXTS, FACTS, history_only=st.booleans()
 )
 TURNS = st.lists(TURN, max_size=3).map(lambda turns: (*turns, Turn("system", "Bye")))
 DIALOGUE = st.builds(
-    Dialogue, TEXT.filter(bool), TURNS, st.sampled_from(["dev", "test"]), TEXT, FACTS, TEXT, TEXT
+    Dialogue, NAME.filter(bool), TURNS, st.sampled_from(["dev", "test"]), NAME, FACTS, NAME, TEXT
 )
 
 

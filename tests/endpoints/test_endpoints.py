@@ -21,7 +21,8 @@ def administrator(browse_as, django_user_model):
 @pytest.fixture
 def endpoint(administrator, chat_server):
     form = {"name": "Lab", "address": chat_server.address, "model": "tiny", "concurrency": 3}
-    assert administrator.post("/endpoints/new/", form | {"new_key": KEY}).status_code == 302
+    form |= {"new_key": KEY, "shared": "on"}
+    assert administrator.post("/endpoints/new/", form).status_code == 302
     return Endpoint.objects.get()
 
 
@@ -42,6 +43,7 @@ def run_served(editor, endpoint, split):
 
 def edit(administrator, endpoint, **changes):
     form = {name: getattr(endpoint, name) for name in ["name", "address", "model", "concurrency"]}
+    form["shared"] = "on"
     page = administrator.post(endpoint.get_absolute_url(), form | changes)
     endpoint.refresh_from_db()
     return page
@@ -166,3 +168,16 @@ def test_another_package_s_generator_runs_without_entering_the_web_process(
     work_off_jobs()
     assert shout.read_responses()[3].text == "QUESTION 3"
     assert "It needs acts." in fussy.job.error
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_endpoint_is_for_its_administrators_projects_until_it_is_shared(
+    endpoint, questions, browse_as, django_user_model
+):
+    Endpoint.objects.update(shared=False)
+    project, editor = questions.dataset.project, browse_as("editor")
+    with pytest.raises(Run.DoesNotExist):
+        run_served(editor, endpoint, questions)
+    assert "No endpoints yet" in editor.get(f"/projects/{project.pk}/variants/new/served/").text
+    project.memberships.create(user=django_user_model.objects.get(username="root"), role=1)
+    assert run_served(editor, endpoint, questions).responses.count() == 40

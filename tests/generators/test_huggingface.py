@@ -169,6 +169,30 @@ def test_a_long_reference_changes_no_response(tmp_path):
     assert long.likelihood.tokens == 127
 
 
+def test_a_response_is_cut_off_where_transformers_finds_no_end(tmp_path):
+    model, tokenizer = save_checkpoint(tmp_path, "bart")
+    generator = build(tmp_path)
+    for one, response in zip(EXAMPLES, generator.respond(EXAMPLES), strict=True):
+        prompt = tokenizer(generator.shown_input(one), return_tensors="pt").input_ids
+        written = model.generate(prompt, max_new_tokens=10, forced_eos_token_id=None)[0]
+        assert response.cut_off == (written[-1].item() != tokenizer.eos_token_id)
+    assert all(response.cut_off for response in build(tmp_path, max_new_tokens=1).respond(EXAMPLES))
+
+
+def test_by_default_a_small_model_keeps_half_its_positions_for_the_prompt(tmp_path):
+    save_checkpoint(tmp_path)
+    assert build(tmp_path, max_new_tokens=None).decoder.decoding.token_limit == 64
+
+
+def test_reasoning_is_never_taken_for_the_response(tmp_path):
+    save_checkpoint(tmp_path, chat_template=CHAT + "<think>\n")
+    generator = build(tmp_path, max_new_tokens=3)
+    with pytest.raises(InputError, match="Allow more new tokens"):
+        generator.respond(EXAMPLES)
+    written = generator.prompter.tokenizer.encode("seats</think> tonight", add_special_tokens=False)
+    assert generator.writer.text((), tuple(written)) == "tonight"
+
+
 def test_more_new_tokens_than_positions_are_refused(tmp_path):
     save_checkpoint(tmp_path)
     with pytest.raises(InputError, match="128 positions"):

@@ -68,3 +68,11 @@ def test_messages_alternate_and_lose_no_turn(speakers):
 def test_settings_out_of_range_are_refused(kind, values):
     with pytest.raises(InputError):
         kind(**values)
+
+
+def test_a_chat_log_s_system_message_follows_the_variant_s_instruction():
+    turns = (Turn("user", "Hi"), Turn("system", "Ahoy"))
+    logged = Example(Dialogue("d", turns, instructions="You are a pirate."), 1)
+    context = Context.of(logged, Prompt(instruction="Be brief."))
+    assert context.messages()[0] == {"role": "system", "content": "Be brief.\nYou are a pirate."}
+    assert context.without(1).text().startswith("Be brief.\nYou are a pirate.\n")

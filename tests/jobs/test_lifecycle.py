@@ -6,7 +6,7 @@ from django.db import connection
 from django.utils import timezone
 
 from evalsite.errors import in_plain_words
-from evalsite.jobs import lifecycle
+from evalsite.jobs import lifecycle, roster
 from evalsite.jobs.attempt import Attempt, Superseded
 from evalsite.jobs.models import Job
 
@@ -60,12 +60,24 @@ def test_a_live_lease_is_left_alone(job):
 
 
 def test_a_lost_message_is_sent_again_after_ever_longer_pauses(job):
+    roster.sign_on("cpu", "CPU")
     pauses = []
     for _ in range(3):
         expire(job)
         lifecycle.sweep()
         pauses.append(round((fresh(job).due_at - timezone.now()).total_seconds() / 5))
     assert pauses == [1, 2, 4]
+
+
+def test_nothing_is_sent_again_while_no_worker_could_take_it(job, project):
+    roster.sign_on("cpu", "CPU")
+    long = lifecycle.claim(lifecycle.enqueue(project.pk, "score", "Long").pk, roster.worker_name())
+    expire(job)
+    lifecycle.sweep()
+    assert fresh(job).sends == 0
+    lifecycle.finish(long)
+    lifecycle.sweep()
+    assert fresh(job).sends == 1
 
 
 def test_a_job_that_keeps_crashing_fails_with_the_reason(job):
@@ -107,7 +119,11 @@ def test_a_follower_waits_even_through_a_failure(job, project):
 
 @pytest.mark.parametrize(
     ("error", "words"),
-    [(MemoryError(), "out of memory"), (OSError(28, "No space"), "disk is full")],
+    [
+        (MemoryError(), "out of memory"),
+        (OSError(28, "No space left on device"), "disk is full"),
+        (RuntimeError("I/O error: No space left on device (os error 28)"), "disk is full"),
+    ],
 )
 def test_a_failure_is_told_in_plain_words(error, words):
     assert words in in_plain_words(error)

@@ -117,7 +117,7 @@ def test_equal_leaders_are_both_best():
 def test_intervals_stay_inside_the_metrics_bounds():
     rows = np.array([[100.0, 1], [0, 1], [100, 1]])
     cell = build_leaderboard([column({"a": Statistics(rows, "s")}, size=3)]).cell("a", "rougeL")
-    assert (cell.low, cell.high) == (0, 100)
+    assert 0 < cell.low < cell.value < cell.high < 100
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,8 @@ def test_cancelling_a_run_stops_its_helpers(leading):
 @pytest.mark.parametrize(("device", "kept"), [("CPU", True), ("Card A", False)])
 def test_a_run_resumes_only_on_the_kind_of_device_that_began_it(split, editor, device, kept):
     project = split.dataset.project
-    add(editor, project, "train", **TRAINING, dataset=split.dataset_id)
+    small = {"architectures": "bilstm", "width": 16, "epochs": 1}
+    add(editor, project, "train", **TRAINING | small, dataset=split.dataset_id)
     work_off_jobs()
     run = start_run(project.variants.get(), split, 32)
     attempt = Attempt(lifecycle.claim(run.job_id))

@@ -35,6 +35,7 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.address = f"http://127.0.0.1:{self.server_port}/v1"
         self.answer = repeat
+        self.routes = ["/v1/chat/completions"]
         self.requests, self.times, self.authorisations, self.paid = [], [], [], []
         self.at_once = self.most_at_once = 0
         self.lock = threading.Lock()
@@ -60,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
             server.authorisations.append(self.headers["Authorization"])
             server.at_once += 1
             server.most_at_once = max(server.most_at_once, server.at_once)
-        found = self.path == "/v1/chat/completions"
+        found = self.path in server.routes
         answer = server.answer(request) if found else (404, "Not found")
         with server.lock:
             server.at_once -= 1

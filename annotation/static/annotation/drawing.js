@@ -25,11 +25,14 @@ function drawFacts(facts) {
       [make("span", { class: "muted" }, ` · ${words(relation)} `), values.join(", ")])));
 }
 
-export function drawScene({ turns, earlier, acts, facts, all_facts }, fetchFacts) {
+export function drawScene({ briefing, turns, earlier, acts, facts, all_facts }, fetchFacts) {
   const bubbles = turns.map(([speaker, text]) =>
     make("li", { class: speaker }, make("span", { class: "unseen" }, `${speaker}: `), make("bdi", {}, text)));
   const note = earlier ? `${earlier} earlier turns are not shown.` : !turns.length && "Nothing was said before.";
   const parts = [part("talk", "Conversation", note && make("p", { class: "muted" }, note), make("ol", {}, bubbles))];
+  if (briefing) {
+    parts.unshift(part("briefing", "What the system was told", make("p", { dir: "auto", class: "instructions" }, briefing)));
+  }
   if (acts.length) {
     parts.push(part("asked", "Acts: what the response should do", acts.map(([intent, slot, values]) =>
       make("span", { class: "act" }, make("i", {}, words(intent)), ` ${words(slot)} `, make("b", {}, values.join(", "))))));

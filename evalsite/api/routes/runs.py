@@ -31,6 +31,7 @@ class Response(BaseModel):
     id: str = Field(description="The example's.")
     text: str
     truncated: bool = Field(description="The input was too long for the model, and was shortened.")
+    cut_off: bool = Field(description="It reached the most new tokens before the model ended it.")
     loss: float | None = Field(description="Of the reference, summed over its `tokens`.")
     tokens: int | None
 

@@ -133,5 +133,5 @@ def list_checkpoints(request: MemberRequest, project_id: int) -> Any:
 @router.get(PROJECT + "/endpoints", response=list[Endpoint], auth=EDITORS)
 @paged
 def list_endpoints(request: MemberRequest, project_id: int) -> Any:
-    """For editors: the served models that the site's administrator has set up."""
-    return endpoints.Endpoint.objects.all()
+    """For editors: the served models that the site's administrator has opened to the project."""
+    return endpoints.Endpoint.open_to(request.project)

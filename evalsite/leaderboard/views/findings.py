@@ -15,7 +15,7 @@ from evalsite.report.columns import Column
 from evalsite.report.correlations import Validity, validity
 from evalsite.report.memory import remembered
 from evalsite.report.model import Cell, number
-from evalsite.report.slicing import DIMENSIONS, UNSEEN_LOOKS, restrict, whole_score
+from evalsite.report.slicing import ADAPTIVE_SLICE, DIMENSIONS, restrict, whole_score
 from evalsite.stats.correlation import Kind
 from evalsite.stats.factors import MIN_PAIRS
 
@@ -52,7 +52,7 @@ def slices(reading: Reading) -> HttpResponse:
             for name in names
         ],
         uneven={column.key} if column.kind == "rating" else (),
-        caution=UNSEEN_LOOKS if column.standing else "",
+        caution=ADAPTIVE_SLICE if column.standing else "",
     )
 
 

@@ -10,11 +10,13 @@ from evalsite.runs.forms.variants import ModelVariantForm, name_field
 
 class ServedForm(ModelVariantForm):
     groups = ModelVariantForm.groups | {"source": ["endpoint", "name"]}
-    endpoint = forms.ModelChoiceField(Endpoint.objects.all(), empty_label=None)
+    endpoint = forms.ModelChoiceField(Endpoint.objects.none(), empty_label=None)
     name = name_field("the model's name")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        endpoints = Endpoint.open_to(self.project)
+        self.fields["endpoint"] = forms.ModelChoiceField(endpoints, empty_label=None)
         self.fields["strategy"] = forms.ChoiceField(
             choices=[("greedy", "Greedy"), ("sample", "Sampling")]
         )
@@ -23,7 +25,7 @@ class ServedForm(ModelVariantForm):
 
     @property
     def has_endpoints(self) -> bool:
-        return Endpoint.objects.exists()
+        return Endpoint.open_to(self.project).exists()
 
     def save(self) -> str:
         endpoint = self.cleaned_data["endpoint"]

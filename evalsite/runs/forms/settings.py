@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from evalsite.forms import Form
 from evalsite.projects.forms import seed_field
-from generators.settings import PLACEHOLDERS, Decoding, Prompt, Settings
+from generators.settings import PLACEHOLDERS, USUAL_LIMITS, Decoding, Prompt, Settings
 
 DECODING, PROMPT = list(Decoding.__struct_fields__), list(Prompt.__struct_fields__)
 
@@ -50,7 +50,9 @@ class SettingsForm(PromptForm):
     strategy = forms.ChoiceField(
         choices=[("greedy", "Greedy"), ("beam", "Beam search"), ("sample", "Sampling")]
     )
-    max_new_tokens = forms.IntegerField(label="Most new tokens")
+    max_new_tokens = forms.IntegerField(
+        required=False, label="Most new tokens", help_text=f"Empty is {USUAL_LIMITS}."
+    )
     beams = forms.IntegerField(help_text="For beam search.")
     temperature = forms.FloatField(help_text="For sampling.")
     top_p = forms.FloatField(label="Top-p", help_text="For sampling.")

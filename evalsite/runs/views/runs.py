@@ -40,6 +40,7 @@ def detail(request: MemberRequest, run_id: int) -> HttpResponse:
         "responses": [(response, examples[response.position]) for response in page],
         "empty": run.responses.filter(empty=True).count(),
         "truncated": run.responses.filter(truncated=True).count(),
+        "cut_off": run.responses.filter(cut_off=True).count(),
     }
     return render(request, "runs/detail.html", context)
 

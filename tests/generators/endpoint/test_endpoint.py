@@ -62,6 +62,12 @@ def test_the_request_holds_the_context_and_every_setting_but_no_reference(chat_s
         "max_tokens": 9,
         "temperature": 0,
         "top_p": 1,
+        "top_k": -1,
+        "min_p": 0,
+        "presence_penalty": 0,
+        "frequency_penalty": 0,
+        "repetition_penalty": 1,
+        "repeat_penalty": 1,
         "stream": False,
     }
     assert chat_server.authorisations == [f"Bearer {KEY}"]
@@ -135,7 +141,7 @@ def test_passing_faults_are_ridden_out(chat_server):
         ((500, {"error": {"message": "CUDA fell over"}}), "status 500.*CUDA fell over", TRIES),
         (None, "broke the connection off", TRIES),
         ((404, {"error": "model 'tiny' not found"}), "not found.*Check the model's name", 1),
-        ((400, {"object": "error", "message": "No template"}), "No template", 1),
+        ((400, {"object": "error", "message": "No template"}), "No template", 2),
         (
             (401, {"error": {"message": "Wrong key: sk-te***2b"}}),
             r"refused the key \(status 401",
@@ -174,7 +180,7 @@ def test_a_server_that_is_down_is_named(chat_server):
         (completion(""), ""),
         (completion("<think>\nHmm\n</think>\n\nYes."), "Yes."),
         (completion([{"type": "text", "text": "Yes"}, {"type": "text", "text": "."}]), "Yes."),
-        (completion("Cut sh", "length"), "Cut sh"),
+        (completion("Hmm, the tag was in the prompt.</think> Yes."), "Yes."),
         (completion(f"Your key is {KEY}"), "Your key is [key]"),
     ],
 )
@@ -183,8 +189,46 @@ def test_what_counts_as_the_response(chat_server, answer, text):
     assert served(chat_server).respond(questions(1)) == [Response(text)]
 
 
+def test_a_response_that_was_cut_off_is_marked_also_when_it_comes_from_a_receipt(
+    chat_server, tmp_path
+):
+    chat_server.answer = in_turn(completion("Cut sh", "length"))
+    for _ in range(2):
+        generator = served(chat_server, receipts=ReceiptFile(tmp_path / "paid"))
+        assert generator.respond(questions(1)) == [Response("Cut sh", cut_off=True)]
+    assert [request["max_tokens"] for request in chat_server.requests] == [512]
+
+
+def test_a_strict_server_is_asked_with_only_the_fields_that_it_knows(chat_server):
+    def strict(request):
+        if "top_k" in request:
+            return 400, {"error": {"message": "Unrecognized request argument supplied: top_k"}}
+        if "max_tokens" in request:
+            said = "'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+            return 400, {"error": {"message": said}}
+        return repeat(request)
+
+    chat_server.answer = strict
+    assert len(served(chat_server, concurrency=1).respond(questions(3))) == 3
+    assert [r.get("max_completion_tokens") for r in chat_server.requests] == [None] * 2 + [512] * 3
+
+
+@pytest.mark.parametrize(("own_route", "text"), [(True, "Whole"), (False, "Shortened")])
+def test_ollama_is_asked_by_the_route_that_shortens_nothing_in_silence(
+    chat_server, own_route, text
+):
+    def ollama(request):
+        if request.get("truncate") is False and request["options"]["repeat_penalty"] == 1:
+            return 200, {"message": {"content": "Whole"}, "done": True, "done_reason": "stop"}
+        return 200, completion("Shortened")[1] | {"system_fingerprint": "fp_ollama"}
+
+    chat_server.answer = ollama
+    chat_server.routes += ["/api/chat"] * own_route
+    assert served(chat_server).respond(questions(9)) == [Response(text)] * 9
+
+
 def test_the_key_is_in_no_error_even_if_the_server_repeats_it(chat_server):
-    chat_server.answer = in_turn((400, {"detail": "x" * 390 + KEY}))
+    chat_server.answer = lambda request: (400, {"detail": "x" * 390 + KEY})
     generator = served(chat_server)
     with pytest.raises(InputError) as raised:
         generator.respond(questions(1))
@@ -203,6 +247,7 @@ def test_a_redirect_is_not_followed(chat_server):
     "complaint",
     [
         "This model's maximum context length is 4 tokens. However, you requested 9 tokens.",
+        "the prompt is longer than the context length currently available to the model",
         "request (9 tokens) exceeds the available context size (4 tokens), try increasing it",
     ],
 )
@@ -240,7 +285,7 @@ def test_answers_on_their_way_when_a_neighbour_fails_are_not_paid_for_again(chat
         if len(chat_server.requests) <= 4:
             four.wait()
         if last_message(request) == "q0":
-            return 400, {}
+            return 409, {}
         time.sleep(0.5)
         return repeat(request)
 
