@@ -34,4 +34,6 @@ from evalsite.settings import DATABASES  # noqa: E402
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
+else:  # the name that Django gives the tests' database, for the processes that they start
+    os.environ["DATABASE_URL"] = os.environ["DATABASE_URL"].replace("/postgres", "/test_postgres")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
