@@ -29,6 +29,7 @@ class Estimate:
     spared: int  # because the response is empty, or the same as another
     seconds: float
     detectable: float | None
+    shortest: Run | None  # where it is what keeps the sample small
 
 
 def estimate(runs: Sequence[Run], design: Design) -> Estimate:
@@ -50,4 +51,6 @@ def estimate(runs: Sequence[Run], design: Design) -> Estimate:
         level = single_look_level(level) if design.adaptive_on else level
         detectable = detectable_difference(np.array([error]), np.array([dialogues - 1.0]), level)
     spared = systems * len(sample) * design.overlap - ratings
-    return Estimate(len(sample), ratings, spared, seconds * scale, detectable)
+    shortest = min(runs, key=lambda run: run.size)
+    limiting = shortest if shortest.is_capped and shortest.size < design.examples else None
+    return Estimate(len(sample), ratings, spared, seconds * scale, detectable, limiting)

@@ -41,10 +41,10 @@ for _ in range(200):
     lifecycle.renew(attempt.job)
 heartbeat = (time.perf_counter() - started) / 200
 lifecycle.finish(attempt.job)
-app.send_task("evalsite.run_job", args=[0], queue="unserved")
+app.send_task("evalsite.run_job", queue="unserved")
 started = time.perf_counter()
 for _ in range(50):
-    app.send_task("evalsite.run_job", args=[0], queue="unserved")
+    app.send_task("evalsite.run_job", queue="unserved")
 message = (time.perf_counter() - started) / 50
 print(f"a chunk of 256 {chunk * 1e3:.1f} ms, a heartbeat {heartbeat * 1e3:.1f} ms, "
       f"a job's message {message * 1e3:.1f} ms")

@@ -1,11 +1,15 @@
 """Evalsite: significance-tested leaderboards for dialogue response generators."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evalsite.report.scoring import ratings, score
 
 __all__ = ["ratings", "score"]
+
+# torch's threads otherwise spin while they wait, and one busy core then slows it many times over.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 def __getattr__(name: str) -> Any:

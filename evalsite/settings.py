@@ -93,6 +93,7 @@ CACHE_LIMIT = int(env.float("EVALSITE_CACHE_GB", 100) * 2**30)
 UPLOAD_LIMIT = env.int("EVALSITE_UPLOAD_LIMIT_GB", 200) * 2**30
 UPLOAD_PIECE = 8 * 2**20
 BLEURT_MODEL = env.str("EVALSITE_BLEURT_MODEL", "")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # a job shows its own
 # Editors name Hub models, so they must not act with the token that `hf auth login` left here.
 if not env.str("HF_TOKEN", ""):
     os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"

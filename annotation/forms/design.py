@@ -95,6 +95,9 @@ class DesignForm(OptionsForm):
             self.fields |= {f"{own}_{name}": field for name, field in own_fields().items()}
         if study is None:
             longest = list({run.variant_id: run for run in done.order_by("size")}.values())
+            # A trial run would hold the sample down to its own few examples.
+            enough = min(Design().examples, max((run.size for run in longest), default=0))
+            longest = [run for run in longest if run.size >= enough]
             # People's time is dear, so baselines are ticked only if there is little else.
             models = [run for run in longest if run.variant.generator not in BASELINES]
             name = f"Study {self.project.studies.count() + 1}"

@@ -73,7 +73,9 @@ class Sheet:
 
     def add(self, feature, interface, work, reading):
         ratio = None
-        if self.with_peers and feature in PEERS:
+        # BLEURT's peer needs a process of its own, so no call of it can be timed alone.
+        comparable = (feature, interface) != ("score, BLEURT", "Python")
+        if self.with_peers and feature in PEERS and comparable:
             whole, inside = call(f"benchmarks.features.peers:{PEERS[feature]}", work.folder)
             ratio = (inside if interface == "Python" else whole).seconds / reading.seconds
         self.rows.setdefault(feature, {}).setdefault(interface, {})[work.size.name] = (

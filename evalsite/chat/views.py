@@ -15,7 +15,7 @@ from evalsite.chat.forms import ActsForm, MessageForm, StartForm
 from evalsite.chat.models import Chat, Exchange, State
 from evalsite.corpus import native
 from evalsite.corpus.graph import graph_by_turn
-from evalsite.corpus.model import Turn
+from evalsite.corpus.model import Triple, Turn
 from evalsite.leaderboard.beliefs import belief_table
 from evalsite.leaderboard.drawing import star
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
@@ -43,9 +43,14 @@ def graph_context(chat: Chat, exchanges: Sequence[Exchange], draft: Exchange) ->
     return {
         "graph": star(now),
         "drafted": drafted,
-        "added": [triple for triple in now if triple not in before],
-        "removed": [triple for triple in before if triple not in now],
+        "added": _beyond(now, before),
+        "removed": _beyond(before, now),
     }
+
+
+def _beyond(triples: Sequence[Triple], others: Sequence[Triple]) -> list[Triple]:
+    known = {(slot, value.casefold()) for _, slot, value in others}
+    return [triple for triple in triples if (triple[1], triple[2].casefold()) not in known]
 
 
 def transcript_context(chat: Chat) -> dict[str, Any]:

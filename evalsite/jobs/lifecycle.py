@@ -57,7 +57,7 @@ def send(job_id: int) -> None:
     if waiting.update(sends=job.sends + 1, due_at=timezone.now() + pause):
         from evalsite.celery import app  # slow to import, and most job processes send nothing
 
-        app.send_task("evalsite.run_job", args=[job.pk], queue=job.queue)
+        app.send_task("evalsite.run_job", queue=job.queue)
 
 
 def _send_on_commit(job_id: int) -> None:
@@ -81,6 +81,14 @@ def claim(job_id: int, worker: str = "this process") -> Job | None:
         ends_at=None,
     )
     return job if won else None
+
+
+def claim_oldest(queue: str, worker: str) -> Job | None:
+    """So a model's run, which could only wait until now, goes before later models' training."""
+    while oldest := claimable().filter(queue=queue).order_by("pk").first():
+        if job := claim(oldest.pk, worker):
+            return job
+    return None
 
 
 def _idle_workers() -> QuerySet[Worker]:

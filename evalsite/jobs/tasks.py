@@ -3,6 +3,7 @@
 import logging
 import threading
 
+from celery import Task
 from django.conf import settings
 from django.db import DatabaseError, close_old_connections
 
@@ -26,10 +27,11 @@ def ready_starter() -> Starter:
     return _starters[0]
 
 
-@app.task(name="evalsite.run_job")
-def run_job(job_id: int) -> None:
+@app.task(name="evalsite.run_job", bind=True)
+def run_job(message: Task) -> None:
     close_old_connections()
-    job = None if stopping.is_set() else lifecycle.claim(job_id, worker_name())
+    queue = message.request.delivery_info["routing_key"]
+    job = None if stopping.is_set() else lifecycle.claim_oldest(queue, worker_name())
     if job is None:
         return
     starter, status = ready_starter(), None

@@ -10,6 +10,7 @@ from evalsite.runs.models import Training, Variant
 
 # The parts of a recipe that its factors already describe.
 DESCRIBED = ("architecture", "graph", "base_model", "seed")
+STEPS = "steps"
 
 
 def designs_of(scope: Scope) -> dict[str, Design]:
@@ -31,7 +32,8 @@ def families(scope: Scope) -> dict[str, str]:
         samples = variant.stored_settings.get("decoding", {}).get("strategy") == "sample"
         identity: Hashable
         if SEED in design.factors:
-            identity = json.dumps([design.factors | {SEED: ""}, design.conditions], sort_keys=True)
+            alike = [design.factors | {SEED: ""}, design.conditions | {STEPS: ""}]
+            identity = json.dumps(alike, sort_keys=True)
         elif samples:
             model = variant.checkpoint_id, variant.endpoint_id, variant.served_model
             identity = variant.generator, model, _settings(variant)
@@ -54,6 +56,9 @@ def _design(variant: Variant, training: Training | None) -> Design:
     if training:
         recipe = {key: str(value) for key, value in training.recipe.items() if key not in DESCRIBED}
         conditions = recipe | {"data": str(training.dataset_id), "settings": _settings(variant)}
+        if training.recipe.get("minutes") and training.curve:
+            # How far the clock lets a model get depends on its speed and on the machine's load.
+            conditions[STEPS] = str(training.curve[-1]["step"])
     elif not factors and (named := seed_in(variant.name)):
         factors = {"variant": named[0], SEED: named[1]}
     return Design(factors, variant.checkpoint_id or variant.name, conditions)

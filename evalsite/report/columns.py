@@ -29,6 +29,7 @@ from evalsite.stats.samples import (
 from evalsite.stats.sequential import Standing
 from evalsite.stats.zscores import standardise
 
+NOT_RATED = "Not rated."
 MAX_ORDINAL_POINTS = 11
 # In a table of ratings, the annotator of an empty response's lowest points.
 AUTOMATIC = "(automatic)"
@@ -171,7 +172,7 @@ class _RatingTable:
             if (own := given & (self.systems == system)).any():
                 entries[name] = Entry(self._sample(own, values), signature, self._note(own))
             else:
-                missing[name] = "Not rated."
+                missing[name] = NOT_RATED
         counted = self._judgements(given & self.human)
         found = agreement(self.responses[counted], values[counted], level)
         annotators = np.count_nonzero(np.unique(self.annotators[counted]) >= 0)
@@ -211,7 +212,8 @@ class _RatingTable:
 
     def _note(self, own: Mask) -> str:
         count = len(np.unique(self.examples[own & ~self.human]))
-        return f"Empty responses given the lowest point unseen: {count:,}." if count else ""
+        note = f"Empty responses ({count:,}) got the lowest point, and were not shown."
+        return note if count else ""
 
     def _judgements(self, wanted: Mask) -> Codes:
         """The wanted ratings, without the copies that credit a judgement to further systems."""

@@ -8,7 +8,7 @@ from math import comb, isfinite
 import numpy as np
 from msgspec import Struct
 
-from evalsite.report.columns import Column
+from evalsite.report.columns import NOT_RATED, Column
 from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Comparison, Heading
 from evalsite.stats import sequential
 from evalsite.stats.comparing import Difference, Panel
@@ -156,7 +156,7 @@ class Ranking:
     def cell(self, name: str) -> Cell:
         if name in self.cells:
             return self.cells[name]
-        reason = "Not rated." if self.column.kind == "rating" else "Not scored."
+        reason = NOT_RATED if self.column.kind == "rating" else "Not scored."
         return Cell(self.column.key, missing=self.missing.get(name) or reason)
 
     def comparisons(self, names: Sequence[str]) -> list[Comparison]:

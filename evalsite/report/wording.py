@@ -1,7 +1,9 @@
 """What the board says in words: its verdict, its legend and its notes."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from evalsite.report.columns import NOT_RATED, Column
 from evalsite.report.model import (
     BEATS_ALL,
     BOLD_LEGEND,
@@ -25,12 +27,14 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def cuts(truncated: int, cut_off: int) -> str:
-    counts = {
-        "Inputs too long for the model, whose oldest part was dropped": truncated,
-        "Responses cut off at the most new tokens": cut_off,
-    }
-    return " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
+    shortened = f"The oldest context was dropped from {counted(truncated, 'input')}, to fit."
+    unended = f"The token limit cut {counted(cut_off, 'response')} short."
+    return " ".join(text for text, count in [(shortened, truncated), (unended, cut_off)] if count)
 
 
 def legend(headings: Sequence[Heading], method: Method, baseline: str = "") -> str:
@@ -62,6 +66,8 @@ def summary(ranking: Ranking, comparisons: Sequence[Comparison]) -> str:
     own = [c for c in comparisons if c.metric == ranking.column.key and c.a == top and c.test]
     beaten = [c.b for c in own if c.significant and sign * (c.difference or 0) > 0]
     tied = [c.b for c in own if not c.significant]
+    if own and ranking.powerless:
+        return f"On {ranking.column.label}, there are too few dialogues to tell any systems apart."
     verdicts = []
     if tied:
         verdicts.append(f"can't be told apart from {_some(tied)}")
@@ -119,12 +125,16 @@ def cautions(columns: Sequence[Ranking], rows: Sequence[Row]) -> list[str]:
     if empty := [f"{row.empty:,} from {row.name}" for row in rows if row.empty]:
         found.append(f"Empty responses are kept and scored: {', '.join(empty)}.")
     # A remark that holds for several columns is made once.
-    remarks: dict[str, list[str]] = {}
+    remarks: dict[str, list[Column]] = {}
     for ranking in columns:
         for remark in (*_on_systems(ranking, rows), *_on_coverage(ranking), *_on_tests(ranking)):
-            remarks.setdefault(remark, []).append(ranking.column.label)
-    for remark, labels in remarks.items():
-        found.append(remark if len(labels) == len(columns) else f"{listed(labels)}: {remark}")
+            remarks.setdefault(remark, []).append(ranking.column)
+    criteria = Counter(ranking.column.study for ranking in columns if ranking.column.study)
+    for remark, own in remarks.items():
+        whole = {s for s, n in Counter(c.study for c in own).items() if criteria[s] == n > 1}
+        labels = (f"All criteria ({c.study})" if c.study in whole else c.label for c in own)
+        everywhere = len(own) == len(columns)
+        found.append(remark if everywhere else f"{listed(dict.fromkeys(labels))}: {remark}")
     return found
 
 
@@ -162,7 +172,10 @@ def _on_systems(ranking: Ranking, rows: Sequence[Row]) -> Iterator[str]:
         elif cell.note:
             noted.setdefault(cell.note, []).append(row.name)
     for reason, names in lacking.items():
-        yield f"No score for {listed(names)}. {reason}"
+        if reason == NOT_RATED:
+            yield f"{listed(names)} {'was' if len(names) == 1 else 'were'} not rated."
+        else:
+            yield f"No score for {listed(names)}. {reason}"
     for note, names in noted.items():
         yield note if len(names) == len(rows) > 1 else f"For {listed(names)}: {note}"
 
@@ -225,12 +238,9 @@ def _on_tests(ranking: Ranking) -> Iterator[str]:
     if any(pair.dialogues == 0 for pair in untested):
         yield "Systems with no example in common are not compared."
     if any(pair.few_dialogues for pair in tested):
-        yield (
-            f"With fewer than {MIN_DIALOGUES} dialogues to go on, the sign-flip permutation test "
-            "is used."
-        )
+        yield (f"With fewer than {MIN_DIALOGUES} dialogues to go on, the permutation test is used.")
     if any(p.no_variance and p.value and not p.few_dialogues for p in tested):
-        yield "Where a difference has no variance, the sign-flip permutation test is used."
+        yield "Where a difference has no variance, the permutation test is used."
     if tested and ranking.powerless:
         yield "There are too few dialogues for any difference to be significant."
     if ranking.resampled:

@@ -56,7 +56,7 @@ def test_an_empty_response_gets_the_lowest_point_unseen(project):
     assert rater.reply["done"] == 3
     board = study_board(study)
     assert [board.cell(name, "fluency").value for name in ("quiet", "full")] == [2, 4]
-    assert "lowest point unseen: 3" in board.cell("quiet", "fluency").note
+    assert "(3) got the lowest point" in board.cell("quiet", "fluency").note
 
 
 def test_empty_responses_count_only_as_far_as_the_rating_has_come(project):

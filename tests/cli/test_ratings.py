@@ -40,7 +40,8 @@ def test_json_has_a_criterion_in_a_metrics_place(ratings, option, level):
 def test_the_table_shows_agreement(ratings):
     output = ratings().stdout
     assert "Krippendorff's alpha" in output
-    assert "for these annotators" in output
+    assert "too few dialogues to tell any systems apart" in output
+    assert "for these annotators" in " ".join(output.split())
 
 
 @pytest.mark.parametrize(("option", "leader"), [("", "b"), ("--lower-is-better Errors", "a")])

@@ -51,6 +51,14 @@ def test_a_worker_that_lost_its_lease_writes_nothing(job, project):
     assert fresh(job).state == "running"
 
 
+def test_a_job_that_had_to_wait_goes_before_later_ones(job, project):
+    follower = lifecycle.enqueue(project.pk, "score", "Follows", after=job)
+    later = lifecycle.enqueue(project.pk, "score", "Later")
+    assert lifecycle.claim_oldest("gpu", "w") is None
+    lifecycle.finish(lifecycle.claim_oldest("cpu", "w"))
+    assert [lifecycle.claim_oldest("cpu", "w") for _ in range(3)] == [follower, later, None]
+
+
 def test_a_live_lease_is_left_alone(job):
     claimed = lifecycle.claim(job.pk)
     expire(job)

@@ -234,6 +234,18 @@ def test_an_adaptive_studys_slices_and_bundle_say_what_they_cannot_do(runs, visi
     assert b"Pilot is an adaptive study" in archive.read("README.txt")
 
 
+@pytest.mark.parametrize(("steps", "contrasts"), [(90, 1), (40, 0)])
+def test_models_that_the_clock_stopped_at_other_steps_are_no_pair(project, split, steps, contrasts):
+    for graph, step in (False, 90), (True, steps):
+        recipe = Recipe("bilstm-copy", graph, minutes=1)
+        variant = start_training(split.dataset, recipe.name, recipe, Settings())
+        variant.checkpoint.training.curve = [{"step": step}]
+        variant.checkpoint.training.save()
+        variants.start_run(variant, split)
+    project.jobs.update(state="done")
+    assert len(ablations(build_leaderboard([]), designs_of(Scope(split)))) == contrasts
+
+
 def test_only_variants_that_differ_in_nothing_but_a_seed_are_a_family(project, split):
     def train(name, **recipe):
         return start_training(split.dataset, name, Recipe("bilstm-copy", **recipe), Settings())

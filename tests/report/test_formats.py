@@ -151,7 +151,11 @@ def test_latex_of_many_columns_fits_the_page(tmp_path):
     ratings = [Rating("1", "bilstm", {"slot consistency": 4, "intent relevance": 3})]
     columns = [column(results, name) for name in names if name != "perplexity"]
     board = build_leaderboard(columns + rating_columns(ratings))
-    assert "Overfull \\hbox" not in compiled(render(board, "latex"), tmp_path)
+    source = render(board, "latex")
+    assert "Overfull \\hbox" not in compiled(source, tmp_path)
+    *metrics, people, _ = source.decode().split("\\end{table}")
+    assert "Human ratings on 1 example" in people and "ROUGE" not in people
+    assert "{bert-hred-copy+graph}" in metrics[-1] and "{bert-hred-copy+graph}" not in people
 
 
 def test_latex_compiles_with_any_character(tmp_path):

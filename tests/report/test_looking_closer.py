@@ -200,6 +200,6 @@ def test_the_methods_name_what_was_done_rather_than_what_was_asked():
     text = build_leaderboard([few], test="bootstrap", level=0.01).export("methods").decode()
     assert "On 8 examples" in text
     assert "ROUGE-L by the exact permutation test" in text
-    assert "99% t intervals" in text
+    assert "Intervals are at 99%" in text
     assert "bootstrap" not in text
     assert "rated" not in text

@@ -122,7 +122,7 @@ def test_automatic_ratings_count_in_means_but_not_in_agreement():
     board = build_leaderboard(rating_columns(human, automatic=rated("a", [None, None, 1]) * 2))
     assert board.cell("a", "q").value == pytest.approx(10 / 3)
     assert (board.agreement[0].responses, board.agreement[0].annotators) == (2, 2)
-    assert board.cell("a", "q").note == "Empty responses given the lowest point unseen: 1."
+    assert board.cell("a", "q").note.startswith("Empty responses (1) got the lowest point")
 
 
 def test_studies_are_never_pooled():

@@ -39,7 +39,7 @@ def test_responses_may_carry_likelihoods():
     board = evalsite.score(REFERENCES, {"model": responses, "file": OUTPUTS})
     assert board.cell("model", "perplexity").value == pytest.approx(8)
     assert board.cell("file", "perplexity").missing
-    assert any("oldest part was dropped: 3" in note for note in board.notes)
+    assert any("dropped from 3 inputs" in note for note in board.notes)
 
 
 @pytest.mark.parametrize(

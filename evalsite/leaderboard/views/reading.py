@@ -120,7 +120,9 @@ class Reading:
                 for name, title in SECTIONS.items()
             ],
             "splits": request.project.splits().exclude(runs=None),
-            "systems": sorted({run.variant.name for run in self.scope.all_runs}),
+            "systems": sorted(
+                {run.variant.name for run in self.scope.all_runs if run.size >= self.scope.size}
+            ),
             "tests": TESTS,
             "levels": {
                 str(level): percent(level) for level in sorted({*LEVELS, self.choices.level})

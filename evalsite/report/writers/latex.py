@@ -1,21 +1,29 @@
 """A table for a paper. It needs only booktabs."""
 
-from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Leaderboard
+from evalsite.report.model import BEATS_ALL, TIES_BEST, Cell, Heading, Leaderboard
 from evalsite.report.tables import side_by_side, visible
+from evalsite.report.wording import counted
 from evalsite.report.writers.latex_text import FOREIGN, FOREIGN_DEFINITION, escape
 
 ROOM = 78  # characters of \small type across the standard article's page
-PADDING = 3  # the same measure, between columns
+PADDING = 2  # the same measure, between columns
 MARKS = {BEATS_ALL: "*", TIES_BEST: r"\dagger", "△": r"\bigtriangleup", "▽": r"\bigtriangledown"}
 
 
 def write(board: Leaderboard) -> bytes:
-    widths = [
-        PADDING + max(_width(heading.label) + 2, *(_length(row.cells[index]) for row in board.rows))
-        for index, heading in enumerate(board.headings)
-    ]
+    """The metrics have a table, and so has each study. One too wide for the page is divided."""
     names = PADDING + max((_width(row.name) for row in board.rows), default=0)
-    tables = [_table(board, run) for run in side_by_side(widths, ROOM - names)]
+    groups: dict[tuple[str, str], list[int]] = {}
+    for index, heading in enumerate(board.headings):
+        groups.setdefault((heading.kind, heading.study), []).append(index)
+    notes = _notes(board)
+    tables: list[str] = []
+    for own in groups.values():
+        for run in side_by_side([_column_width(board, index) for index in own], ROOM - names):
+            shown = [own[place] for place in run]
+            caption = _caption(board, shown, first=not tables)
+            kept = notes.pop("", []) + notes.pop(board.headings[own[0]].study, [])
+            tables.append(_table(board, shown, caption, " ".join(kept), len(tables) + 1))
     if any(FOREIGN in table for table in tables):
         tables.insert(0, FOREIGN_DEFINITION)
     remarks = [note for note in board.notes if note not in board.cautions]
@@ -24,18 +32,19 @@ def write(board: Leaderboard) -> bytes:
     return "\n".join([*comments, *tables, ""]).encode()
 
 
-def _table(board: Leaderboard, run: range) -> str:
-    headings = [board.headings[index] for index in run]
-    header = ["System", *(escape(f"{heading.label}\xa0{heading.arrow}") for heading in headings)]
+def _table(board: Leaderboard, shown: list[int], caption: str, notes: str, number: int) -> str:
+    header = ["System", *(_stacked(board.headings[index]) for index in shown)]
     # The braces keep a name that opens with [ or * from joining the \\ before it.
-    rows = [[f"{{{escape(row.name)}}}", *(_cell(row.cells[i]) for i in run)] for row in board.rows]
-    caption = "Further columns of the previous table." if run.start else _caption(board)
-    # Outside the caption, whose length TeX limits.
-    notes = "" if run.start else escape(_notes(board))
+    rows = [
+        [f"{{{escape(row.name)}}}", *(_cell(row.cells[index]) for index in shown)]
+        for row in board.rows
+        if any(row.cells[index].value is not None for index in shown)
+    ]
+    notes = escape(notes)  # outside the caption, whose length TeX limits
     lines = [
         r"\begin{table}[htbp]",
-        r"\centering\small",
-        rf"\begin{{tabular}}{{l{'r' * len(run)}}}",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
+        rf"\begin{{tabular}}{{l{'r' * len(shown)}}}",
         r"\toprule",
         " & ".join(header) + r" \\",
         r"\midrule",
@@ -43,20 +52,44 @@ def _table(board: Leaderboard, run: range) -> str:
         r"\bottomrule",
         r"\end{tabular}",
         rf"\caption[{{{escape(board.title or 'Leaderboard')}}}]{{{escape(caption)}}}",
+        rf"\label{{tab:evalsite-{number}}}",
         *([rf"\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}"] if notes else []),
         r"\end{table}",
     ]
     return "\n".join(lines)
 
 
-def _caption(board: Leaderboard) -> str:
-    sentences = [f"{board.title.rstrip('.')}." if board.title else "", board.legend]
-    if any(heading.common for heading in board.headings):
+def _lines(heading: Heading) -> list[str]:
+    """A title of several words takes two lines."""
+    start, _, last = heading.title.rpartition(" ")
+    return [*filter(None, [start]), f"{last}\xa0{heading.arrow}"]
+
+
+def _stacked(heading: Heading) -> str:
+    *start, last = map(escape, _lines(heading))
+    return rf"\shortstack[r]{{{start[0]}\\{{}}{last}}}" if start else last
+
+
+def _column_width(board: Leaderboard, index: int) -> int:
+    cells = (_length(row.cells[index]) for row in board.rows)
+    return PADDING + max(*map(_width, _lines(board.headings[index])), *cells)
+
+
+def _caption(board: Leaderboard, shown: list[int], *, first: bool) -> str:
+    headings = [board.headings[index] for index in shown]
+    what = "Automatic metrics" if headings[0].kind == "metric" else "Human ratings"
+    study = f" ({headings[0].study})" if headings[0].study else ""
+    examples = counted(max(heading.examples for heading in headings), "example")
+    source = f" of {board.title.rstrip('.')}" if board.title else ""
+    sentences = [f"{what}{study} on {examples}{source}."]
+    sentences.append(board.legend if first else "Marks and tests are as in the first table.")
+    if any(heading.common for heading in headings):
         sentences.append("In parentheses: the mean on the examples rated for all systems.")
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
-def _notes(board: Leaderboard) -> str:
+def _notes(board: Leaderboard) -> dict[str, list[str]]:
+    """By the study that each names. The rest are for the first table."""
     sentences = list(board.cautions)
     families: dict[str, list[str]] = {}
     for spread in board.spreads:
@@ -65,7 +98,11 @@ def _notes(board: Leaderboard) -> str:
     sentences += [f"{label}: {', '.join(scores)}." for label, scores in families.items()]
     if alphas := [f"{a.label} {a.alpha_text}" for a in board.agreement if a.alpha is not None]:
         sentences.append(f"Krippendorff's α: {', '.join(alphas)}.")
-    return " ".join(sentences)
+    notes: dict[str, list[str]] = {}
+    for sentence in sentences:
+        named = {heading.study for heading in board.headings if f"({heading.study})" in sentence}
+        notes.setdefault(named.pop() if len(named) == 1 else "", []).append(sentence)
+    return notes
 
 
 def _cell(cell: Cell) -> str:

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from evalsite.report.model import Heading, Leaderboard, percent
 from evalsite.report.tables import visible
-from evalsite.report.wording import listed
+from evalsite.report.wording import counted, listed
 from evalsite.stats.sequential import NAME as SEQUENTIAL
 
 
@@ -22,21 +22,17 @@ def paragraph(board: Leaderboard) -> str:
     return visible(" ".join(sentences))
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _extent(headings: Sequence[Heading]) -> str:
     widest = max(headings, key=lambda heading: heading.examples)
-    examples = _counted(widest.examples, "example")
+    examples = counted(widest.examples, "example")
     if widest.dialogues == widest.examples:
         return f"{examples}, each counted as a dialogue of its own"
-    return f"{examples} from {_counted(widest.dialogues, 'dialogue')}"
+    return f"{examples} from {counted(widest.dialogues, 'dialogue')}"
 
 
 def _systems(board: Leaderboard) -> Iterator[str]:
     kinds = [row.kind for row in board.rows]
-    sentence = f"We evaluated {_counted(len(kinds) - kinds.count('reference'), 'system')}"
+    sentence = f"We evaluated {counted(len(kinds) - kinds.count('reference'), 'system')}"
     if cheap := [row.name for row in board.rows if row.kind == "baseline"]:
         sentence += f", including the baseline{'s' * (len(cheap) > 1)} {listed(cheap)}"
         sentence += "," * bool(board.title)
@@ -60,7 +56,7 @@ def _ratings(board: Leaderboard) -> Iterator[str]:
         agreement = {one.key: one for one in board.agreement}
         found = [(h.title, agreement[h.key]) for h in criteria if h.key in agreement]
         annotators = max((one.annotators for _, one in found), default=0)
-        who = f" by {_counted(annotators, 'annotator')}" if annotators else ""
+        who = f" by {counted(annotators, 'annotator')}" if annotators else ""
         yield (
             f"{f'In the study “{study}”, responses' if study else 'Responses'} to "
             f"{_extent(criteria)}, were rated{who} for {listed(map(_scale, criteria))}. A system's "
@@ -84,8 +80,9 @@ def _tests(board: Leaderboard) -> Iterator[str]:
     level = board.method.level
     if any(cell.low is not None for row in board.rows for cell in row.cells):
         yield (
-            f"Intervals are {percent(1 - level)} t intervals, with standard errors from leaving "
-            "out one dialogue at a time (the jackknife)."
+            f"Intervals are at {percent(1 - level)}, from Student's t and the standard error of "
+            "leaving out one dialogue at a time (the jackknife), in Wilson's form for metrics "
+            "that run from 0 to 100."
         )
     tests: dict[str, list[str]] = {}
     for heading in board.headings:

@@ -19,7 +19,14 @@ from evalsite.runs.models import Variant
 from evalsite.runs.training import hold_vectors, start_training
 from evalsite.runs.variants import start_run
 from generators.neural.architectures import GROUNDED, TRAINABLE
-from generators.training.recipe import DEFAULT_ENCODER, FINE_TUNE, PRESETS, SMALL_ENCODER, Recipe
+from generators.training.recipe import (
+    DEFAULT_ENCODER,
+    DEFAULT_EPOCHS,
+    FINE_TUNE,
+    PRESETS,
+    SMALL_ENCODER,
+    Recipe,
+)
 
 LARGEST_GRID = 200
 LIMITS = ["epochs", "minutes"]
@@ -70,12 +77,18 @@ class TrainingForm(InProjectForm, SettingsForm):
         initial="0", max_length=500, help_text="A claim about an architecture needs three: 0, 1, 2."
     )
     preset = forms.ChoiceField(choices=list(PRESETS.items()))
-    epochs = forms.FloatField(required=False, label="Most epochs")
-    minutes = forms.FloatField(required=False, label="Most minutes", help_text="For each model.")
+    epochs = forms.FloatField(
+        required=False, label="Most epochs", help_text=f"With no limit given, {DEFAULT_EPOCHS}."
+    )
+    minutes = forms.FloatField(
+        required=False,
+        label="Most minutes",
+        help_text="For each model. To compare models, give them equal epochs instead.",
+    )
     run_on_test = forms.BooleanField(
         required=False, initial=True, label="Then run each on the test split"
     )
-    limit = limit_field()
+    limit = limit_field("Only the first test examples")
     encoder = HubNameField(
         initial=DEFAULT_ENCODER, label="BERT encoder", help_text=f"On a CPU, try {SMALL_ENCODER}."
     )

@@ -38,11 +38,11 @@ class VariantsField(forms.ModelMultipleChoiceField):
         self.queryset = project.variants.exclude(generator=OUTPUTS).order_by("name")
 
 
-def limit_field() -> forms.IntegerField:
+def limit_field(label: str = "Only the first examples") -> forms.IntegerField:
     return forms.IntegerField(
         required=False,
         min_value=1,
-        label="Only the first examples",
+        label=label,
         help_text="A number, for a quick trial. Empty runs the whole split.",
     )
 

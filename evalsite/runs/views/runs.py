@@ -6,6 +6,7 @@ from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.deleting import confirm_delete
 from evalsite.projects.pages import download, form_page, page_of
 from evalsite.report.bundle import output_pieces
+from evalsite.report.wording import cuts
 from evalsite.runs.forms.scoring import ScoringForm
 from evalsite.runs.forms.variants import RunsForm
 from evalsite.runs.models import Run, RunQuerySet
@@ -39,8 +40,9 @@ def detail(request: MemberRequest, run_id: int) -> HttpResponse:
         "page": page,
         "responses": [(response, examples[response.position]) for response in page],
         "empty": run.responses.filter(empty=True).count(),
-        "truncated": run.responses.filter(truncated=True).count(),
-        "cut_off": run.responses.filter(cut_off=True).count(),
+        "cuts": cuts(
+            *(run.responses.filter(**{f: True}).count() for f in ("truncated", "cut_off"))
+        ),
     }
     return render(request, "runs/detail.html", context)
 
