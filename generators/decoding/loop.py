@@ -97,15 +97,25 @@ def _options(log_probs: Tensor, searches: Sequence[Search]) -> list[Options]:
         proposed += [(first + row, t) for row in range(count) for t in search.proposals(row)]
         first += count
 
-    top = log_probs.topk(min(searches[0].width, log_probs.shape[1]))
-    if top.values.isnan().any():
+    scores, likeliest = _likeliest(log_probs, searches[0].width)
+    if scores.isnan().any():
         raise InputError("The model gives NaN for its probabilities: its weights are damaged.")
     options = [
         dict(zip(tokens, values, strict=True))
-        for tokens, values in zip(top.indices.tolist(), top.values.tolist(), strict=True)
+        for tokens, values in zip(likeliest.tolist(), scores.tolist(), strict=True)
     ]
     if proposed:
         at = torch.tensor(proposed, device=log_probs.device)
         for (row, token), value in zip(proposed, log_probs[*at.T].tolist(), strict=True):
             options[row][token] = value
     return options
+
+
+def _likeliest(log_probs: Tensor, width: int) -> tuple[Tensor, Tensor]:
+    """Of equal scores the lower id comes first. With `topk` alone, the batch would decide."""
+    scores, tokens = log_probs.topk(min(width + 1, log_probs.shape[1]))
+    tied = (scores.diff() == 0).any(1)
+    if tied.any():
+        order = log_probs[tied].argsort(descending=True, stable=True)
+        tokens[tied] = order[:, : tokens.shape[1]]
+    return scores[:, :width], tokens[:, :width]

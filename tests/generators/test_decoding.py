@@ -104,6 +104,14 @@ def test_a_response_that_never_ends_stops_at_the_limit(strategy):
     assert decode(model, numbered(1), strategy=strategy, max_new_tokens=3) == ["a a a"]
 
 
+@pytest.mark.parametrize("strategy", ["greedy", "beam"])
+@pytest.mark.parametrize("beside", [0, 3, 40, 500])
+def test_of_equally_likely_words_the_first_is_taken_in_any_batch(strategy, beside):
+    model = Bigrams({"": dict.fromkeys("abcdefghijklmnopqrst", 0.05)}, otherwise=0)
+    sources = [(), tuple(map(str, range(beside)))]
+    assert decode(model, numbered(2), sources, strategy=strategy) == ["a", "a"]
+
+
 def test_equal_sources_are_decoded_once_and_finished_rows_are_dropped():
     model = Bigrams({"": {END: 0.1}}, otherwise=0.2)
     assert decode(model, numbered(4), [(), ("x",), (), ("x",)]) == ["", "x", "", "x"]
