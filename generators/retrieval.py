@@ -1,11 +1,12 @@
 """A baseline that reuses the training turn most like the one to produce."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from cachetools import LRUCache, cached
 from scipy.sparse import csr_array
 
 from evalsite.corpus.entities import tokens
@@ -18,6 +19,7 @@ _NO_TRAINING = "It reuses training turns, and this dataset has no split named 't
 # Enough to choose among turns with the same acts, and too little to outweigh one act.
 _CONTEXT_WEIGHT = 0.02
 _SWAPPABLE_WEIGHT = 0.05
+_SHORTLISTED_TURNS = 2**22  # in all the shortlists that are kept: 64 MB
 
 
 class Retrieval(Generator):
@@ -34,6 +36,8 @@ class Retrieval(Generator):
         self.places: dict[tuple[str, str], list[int]] = {}
         for place, example in enumerate(self.turns):
             self.places.setdefault(_conversation(example), []).append(place)
+        kept: LRUCache = LRUCache(_SHORTLISTED_TURNS, getsizeof=lambda found: len(found[0]))
+        self.shortlist = cached(kept)(self._shortlist)
 
     @classmethod
     def obstacle(cls, *, has_acts: bool, has_context: bool, has_training: bool) -> str:
@@ -53,16 +57,29 @@ class Retrieval(Generator):
         """A turn that puts its values in other words would pass them on unchanged."""
         return np.array([_says_its_values(example) for example in self.turns])
 
+    def _shortlist(
+        self, acts: frozenset[str], barred: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The turns that their context could still put first, and their scores so far."""
+        scores = self.by_acts.similarities(acts) + _SWAPPABLE_WEIGHT * self.swappable
+        scores[list(barred)] = -np.inf
+        places = np.flatnonzero(scores >= scores.max() - _CONTEXT_WEIGHT)
+        return places, scores[places]
+
     def _response(self, example: Example) -> str:
-        scores = self.by_context.similarities(_context_features(example))
-        if example.acts:
-            scores = _CONTEXT_WEIGHT * scores + _SWAPPABLE_WEIGHT * self.swappable
-            scores += self.by_acts.similarities(_act_features(example))
         # On the training split, the example's own conversation would give its reference away.
-        scores[self.places.get(_conversation(example), [])] = -np.inf
-        best = int(scores.argmax())
-        if scores[best] == -np.inf:
+        barred = self.places.get(_conversation(example), [])
+        if len(barred) == len(self.turns):
             raise InputError("The retrieval baseline needs more than one training dialogue.")
+        context = _context_features(example)
+        if example.acts:
+            places, scores = self.shortlist(frozenset(_act_features(example)), tuple(barred))
+            by_context = self.by_context.similarities_of(places, context)
+            best = places[(scores + _CONTEXT_WEIGHT * by_context).argmax()]
+        else:
+            scores = self.by_context.similarities(context)
+            scores[barred] = -np.inf
+            best = scores.argmax()
         return _with_values_of(example.acts, self.turns[best])
 
 
@@ -81,12 +98,24 @@ class _Index:
             (weights / norms[owners], (features, owners)), shape=(len(self.ids), len(rows))
         )
 
-    def similarities(self, document: set[str]) -> np.ndarray:
+    @cached_property
+    def vectors(self) -> csr_array:
+        return self.postings.T.tocsr()
+
+    def similarities(self, document: Set[str]) -> np.ndarray:
+        known, weights = self._vector(document)
+        return weights @ self.postings[known]
+
+    def similarities_of(self, places: np.ndarray, document: Set[str]) -> np.ndarray:
+        known, weights = self._vector(document)
+        query = np.zeros(len(self.ids))
+        query[known] = weights
+        return self.vectors[places] @ query
+
+    def _vector(self, document: Set[str]) -> tuple[list[int], np.ndarray]:
         known = sorted(self.ids[feature] for feature in document if feature in self.ids)
-        if not known:
-            return np.zeros(self.postings.shape[1])
         weights = self.weights[known]
-        return (weights / np.linalg.norm(weights)) @ self.postings[known]
+        return known, weights / np.linalg.norm(weights)
 
 
 def _conversation(example: Example) -> tuple[str, str]:
