@@ -49,6 +49,17 @@ def snapshot(path: Path) -> None:
         copy_rows("default", COPY)
 
 
+def replace_all_with(path: Path) -> None:
+    """All or nothing."""
+    if connection.vendor == "sqlite":
+        connection.ensure_connection()
+        with closing(sqlite3.connect(path)) as copy:
+            copy.backup(connection.connection)
+        return
+    with opened(path):
+        copy_rows(COPY, "default")
+
+
 def copy_rows(source: str, target: str) -> None:
     """Replaces all that the target holds, or nothing. Both must be migrated to this release."""
     into = connections[target]

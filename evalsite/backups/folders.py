@@ -101,7 +101,6 @@ def restore(folder: Path) -> None:
             if not (folder / "files" / key).is_dir():
                 raise InputError(f"The backup lacks files/{key}. Nothing was restored.")
             files.store_folder(folder / "files" / key, key, File)
-        with databases.opened(database):
-            databases.copy_rows(COPY, "default")
+        databases.replace_all_with(database)
     if not os.environ.get("SECRET_KEY"):
         (settings.DATA_FOLDER / KEY).write_text((folder / KEY).read_text())
