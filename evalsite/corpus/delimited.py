@@ -2,13 +2,14 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 from evalsite.corpus import limits
 from evalsite.corpus.headers import ROWS_SEARCHED, Header, find_header
 from evalsite.corpus.source import Source
 
-Grid = list[tuple[int, list[str]]]
+Grid = Sequence[tuple[int, Sequence[str]]]
 
 SPILLED = (
     "the row has more cells than the header. "
@@ -55,7 +56,7 @@ def _quoted_rows(source: Source, skipped: int, separator: str) -> tuple[Grid, in
     """The rows, and the line on which the quoting stopped making sense, or 0."""
     lines = (line + "\n" for line in islice(source.lines(), skipped, None))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    grid: Grid = []
+    grid: list[tuple[int, Sequence[str]]] = []
     number, cells = skipped + 1, 0
     try:
         for row in reader:
@@ -63,7 +64,7 @@ def _quoted_rows(source: Source, skipped: int, separator: str) -> tuple[Grid, in
             if end > number and separator == "\t" and any("\t" in c and "\n" in c for c in row):
                 return grid, number  # an opening quote has swallowed rows, up to some later quote
             source.require_few_cells(cells := cells + len(row))
-            grid.append((number, row))
+            grid.append((number, tuple(row)))  # the garbage collector soon stops visiting tuples
             number = end + 1
     except csv.Error:
         return grid, number

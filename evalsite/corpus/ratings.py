@@ -63,11 +63,13 @@ def _counted(table: Table) -> Table:
 
 
 def _names(table: Table, field: str, position: int | None) -> list[str]:
-    names = list(map(nfc, table.texts(position)))
+    texts = table.texts(position)
+    composed = {text: nfc(text) for text in dict.fromkeys(texts)}
+    names = list(map(composed.__getitem__, texts))
     if field in ("id", "system") and "" in names:
         problem = f"the {field} is empty. Fill it in, or delete the row."
         raise table.source.error(table.numbers[names.index("")], problem)
-    if len(longest := max(names, key=len)) > limits.NAME_CHARACTERS:
+    if len(longest := max(composed.values(), key=len)) > limits.NAME_CHARACTERS:
         problem = f"the {field} is longer than {limits.NAME_CHARACTERS} characters."
         raise table.source.error(table.numbers[names.index(longest)], problem)
     return names

@@ -168,7 +168,8 @@ def _from_grid(source: Source) -> Table | None:
     for number, row in body:
         if (row and row[0].strip()) or "".join(row).strip():
             numbers.append(number)
-            rows.append(row if len(row) >= len(header) else row + [""] * (len(header) - len(row)))
+            lacking = len(header) - len(row)
+            rows.append(row if lacking <= 0 else (*row, *[""] * lacking))
     table = Table(source, header, numbers, rows)
     if len(header) == 1:
         table.blank_numbers = sorted({number for number, _ in body}.difference(numbers))

@@ -1,6 +1,8 @@
 """What statistics are computed from: additive rows for each system, summed by dialogue."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -32,8 +34,8 @@ class Sample(Struct, frozen=True):
 
 def codes(labels: Iterable[Hashable]) -> Codes:
     """Number the labels from 0, in order of first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return np.fromiter((numbers.setdefault(label, len(numbers)) for label in labels), np.intp)
+    numbers: dict[Hashable, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, labels), np.intp)
 
 
 def mean_rows(values: Floats) -> Floats:

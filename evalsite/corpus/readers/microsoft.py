@@ -1,7 +1,7 @@
 """Microsoft's e2e dialogue challenge: a row per message, its acts in the columns that follow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from evalsite.corpus.acts import parse_acts
@@ -31,8 +31,8 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
     acts = [i for i, name in enumerate(keys) if name in _ACT_COLUMNS and (name or i > text)]
     domain = _domain(source)
 
-    def turn(number: int, row: list[str]) -> Turn:
-        cells = [row[i] for i in acts] + row[len(keys) :]
+    def turn(number: int, row: Sequence[str]) -> Turn:
+        cells = [*(row[i] for i in acts), *row[len(keys) :]]
         try:
             if not row[session].strip():
                 raise InputError("the session's id is missing.")
