@@ -1,6 +1,6 @@
 """Time every feature through every interface, on a small input and on a large one.
 
-The peers need `pip install bleuscore rouge-rust`. With them, all of it takes about an hour.
+The peers need `pip install bleuscore rouge-rust`. With them, all of it takes about half an hour.
 """
 
 import os
