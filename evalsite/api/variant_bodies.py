@@ -127,6 +127,7 @@ class _Grid(Body):
     preset: Preset
     epochs: Real | None = Field(None, description=f"With no limit given, {DEFAULT_EPOCHS}.")
     minutes: Real | None = Field(None, description="The most, for each model.")
+    patience: Count | None = Field(None, description="The epochs that may bring no gain on dev.")
     run_on_test: Flag = Field(True, description="Then run each on the test split.")
     limit: Limit = None
     encoder: HubName = Field(RECIPE.encoder, description="For the BERT architectures.")

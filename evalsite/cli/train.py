@@ -47,9 +47,15 @@ from generators.training.recipe import (
 )
 @click.option("--graph", is_flag=True, help="Also read the conversational graph.")
 @click.option(
-    "--epochs", type=float, help=f"A limit.  [default: {DEFAULT_EPOCHS}, without --minutes]"
+    "--epochs", type=float, help=f"A limit.  [default: {DEFAULT_EPOCHS}, without another]"
 )
 @click.option("--minutes", type=float, help="A limit, counted over restarts.")
+@click.option(
+    "--patience",
+    type=int,
+    metavar="N",
+    help="Train until dev stops improving: until N epochs have brought no gain. Try 3.",
+)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="quick", show_default=True)
 @click.option(

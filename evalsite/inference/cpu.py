@@ -73,7 +73,7 @@ def speed_up(model: Model, *, frozen: bool) -> Model:
             if not _is_large_linear(layer):
                 continue
             if not frozen:
-                layer.forward = partial(_trainable_linear, layer)
+                layer.forward = partial(_trainable_layer, layer)
                 continue
             weight = _weight(layer).detach()
             if packs:
@@ -105,10 +105,16 @@ def _take_activation(block: nn.Module, layer_name: str) -> tuple[str, str]:
     return activation
 
 
-def _trainable_linear(layer: Any, inputs: Tensor) -> Tensor:
-    if not inputs.numel():
-        return nn.functional.linear(inputs, _weight(layer), layer.bias)
-    return _LinearFunction.apply(inputs, _weight(layer), layer.bias)
+def _trainable_layer(layer: Any, inputs: Tensor) -> Tensor:
+    return trainable_linear(inputs, _weight(layer), layer.bias)
+
+
+def trainable_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`torch.nn.functional.linear`, through oneDNN where that is faster."""
+    large = inputs.numel() and weight.numel() >= SMALLEST_MATRIX
+    if large and weight.is_cpu and has_onednn(weight.dtype):
+        return _LinearFunction.apply(inputs, weight, bias)
+    return nn.functional.linear(inputs, weight, bias)
 
 
 class _LinearFunction(torch.autograd.Function):

@@ -54,13 +54,13 @@ def families(scope: Scope) -> dict[str, str]:
 def _design(variant: Variant, training: Training | None) -> SystemDesign:
     factors, conditions = variant.factors, {}
     if training:
-        recipe = {key: str(value) for key, value in training.recipe.items() if key not in DESCRIBED}
+        recipe = _options(training.recipe)
         conditions = recipe | {"data": str(training.dataset_id), "settings": _settings(variant)}
         if training.recipe.get("minutes") and training.curve:
             # How far the clock lets a model get depends on its speed and on the machine's load.
             conditions[STEPS] = str(training.curve[-1]["step"])
     elif outcome := variant.checkpoint and variant.checkpoint.outcome:  # trained elsewhere
-        recipe = {k: str(value) for k, value in outcome["recipe"].items() if k not in DESCRIBED}
+        recipe = _options(outcome["recipe"])
         data = f"{outcome['training_examples']} and {outcome['dev_examples']} examples"
         conditions = recipe | {"data": data, "settings": _settings(variant)}
         if outcome["recipe"].get("minutes"):
@@ -68,6 +68,11 @@ def _design(variant: Variant, training: Training | None) -> SystemDesign:
     elif not factors and (named := seed_in(variant.name)):
         factors = {"variant": named[0], SEED: named[1]}
     return SystemDesign(factors, variant.checkpoint_id or variant.name, conditions)
+
+
+def _options(recipe: dict[str, object]) -> dict[str, str]:
+    """Without those that were not given, since an older recipe has no key for a newer option."""
+    return {k: str(v) for k, v in recipe.items() if k not in DESCRIBED and v is not None}
 
 
 def _settings(variant: Variant) -> str:

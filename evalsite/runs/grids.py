@@ -20,7 +20,16 @@ from generators.training.recipe import FINE_TUNE, Recipe
 
 LARGEST_GRID = 200
 # The fields of a recipe that all the models of a grid have in common.
-COMMON_FIELDS = ["preset", "encoder", "epochs", "minutes", "width", "batch_size", "learning_rate"]
+COMMON_FIELDS = [
+    "preset",
+    "encoder",
+    "epochs",
+    "minutes",
+    "patience",
+    "width",
+    "batch_size",
+    "learning_rate",
+]
 
 
 @dataclass(frozen=True)

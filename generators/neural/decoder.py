@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from evalsite.inference.cpu import trainable_linear
 from generators.neural.manifest import Manifest
 from generators.neural.reader import NOTHING
 from generators.neural.vocabulary import RESERVED_TARGET, UNKNOWN
@@ -129,7 +130,7 @@ class Decoder(nn.Module):
 
         steps = wanted.flatten().nonzero()[:, 0]
         chosen = features.flatten(0, 1).index_select(0, steps)  # [N, D]
-        logits = functional.linear(self.output(chosen), self.words.weight, self.bias)
+        logits = trainable_linear(self.output(chosen), self.words.weight, self.bias)
         prediction = Prediction(logits.float().log_softmax(-1))
         if self.copy:
             scores = self._scores(self.pointer_query(features), states)

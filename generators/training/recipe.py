@@ -19,6 +19,7 @@ RANGES = {
     "seed": (0, 2**32 - 1),
     "epochs": (0.001, 10_000),
     "minutes": (0.001, 60 * 24 * 30),
+    "patience": (1, 100),
     "width": (8, 2048),
     "batch_size": (1, 4096),
     "learning_rate": (1e-8, 1),
@@ -34,9 +35,10 @@ class Recipe(Struct, frozen=True):
     base_model: str = ""  # a Hub name or a folder; read when fine-tuning
     prompt: Prompt = Prompt()  # read when fine-tuning
     seed: int = 0
-    # Training ends at the first limit that it meets; with neither, after DEFAULT_EPOCHS.
+    # Training ends at the first limit that it meets; with none, after DEFAULT_EPOCHS.
     epochs: float | None = None
     minutes: float | None = None
+    patience: int | None = None  # epochs that may fail to improve on dev
     # None leaves these to the preset.
     width: int | None = None
     batch_size: int | None = None
@@ -115,7 +117,7 @@ class Progress(Struct, frozen=True):
     """A point on the loss curves. Losses are in nats a token."""
 
     step: int
-    fraction: float  # of the nearer limit, from 0 to 1
+    fraction: float  # of the nearest limit, from 0 to 1
     epoch: float
     seconds: float  # over all restarts
     train_loss: float  # the mean since the previous point

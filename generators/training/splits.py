@@ -55,7 +55,10 @@ def choose_splits(dataset: Dataset, seed: int, *, user_turns: bool = False) -> S
 
 
 def fingerprint(dataset: Dataset, recipe: Recipe) -> str:
-    digest = sha256(msgspec.json.encode(recipe))
+    fields = msgspec.to_builtins(recipe)
+    if recipe.patience is None:  # Trainings that 0.1.0 stored have no such field, and must resume.
+        del fields["patience"]
+    digest = sha256(msgspec.json.encode(fields))
     for split in ("train", "dev"):
         for dialogue in dataset.splits.get(split, ()):
             digest.update(msgspec.json.encode(dialogue))

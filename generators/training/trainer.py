@@ -19,7 +19,8 @@ from generators.training.grounded import Grounded
 from generators.training.learner import Item, Learner
 from generators.training.optimiser import Optimiser
 from generators.training.presets import Tuning, tuning_for
-from generators.training.recipe import DEFAULT_EPOCHS, FINE_TUNE, NLU, Outcome, Progress, Recipe
+from generators.training.recipe import FINE_TUNE, NLU, Outcome, Progress, Recipe
+from generators.training.schedule import Schedule
 from generators.training.splits import Splits, choose_splits, fingerprint
 from generators.training.understanding import Understanding
 from generators.training.workspace import Position, Workspace
@@ -54,12 +55,6 @@ def train(dataset: Dataset, recipe: Recipe, out: Path, report: Report = lambda _
         return loop.finish(workspace)
 
 
-def learning_rate(tuning: Tuning, before: float, after: float) -> float:
-    """For the step between two fractions: up in a line over the warm-up, then down to 0."""
-    rising, falling = after / tuning.warm_up, (1 - before) / (1 - tuning.warm_up)
-    return tuning.learning_rate * max(min(rising, falling, 1.0), 0.0)
-
-
 def _learner(recipe: Recipe, tuning: Tuning, splits: Splits) -> Learner[Any]:
     if recipe.architecture == FINE_TUNE:
         from generators.training.fine_tuning import FineTuning
@@ -85,9 +80,7 @@ class TrainingLoop(Generic[Item]):
         ]
         self.dev = [learner.prepare(e, next(filter(str.strip, e.references))) for e in splits.dev]
         self.epoch_steps = math.ceil(len(self.items) / tuning.batch_size)
-        epochs = recipe.epochs or (None if recipe.minutes else DEFAULT_EPOCHS)
-        self.max_steps = math.ceil(epochs * self.epoch_steps) if epochs else math.inf
-        self.max_seconds = 60 * recipe.minutes if recipe.minutes else math.inf
+        self.schedule = Schedule(recipe, tuning, self.epoch_steps, at.curve)
 
     def run(self, workspace: Workspace, report: Report) -> None:
         at = self.at
@@ -102,8 +95,7 @@ class TrainingLoop(Generic[Item]):
             torch.manual_seed(
                 int(np.random.SeedSequence((self.recipe.seed, at.step)).generate_state(1)[0])
             )
-            before = self._fraction(at.step)
-            rate = learning_rate(self.tuning, before, max(self._fraction(at.step + 1), 1e-4))
+            rate = self.schedule.rate(at.step, at.seconds)
             at.nats += self.optimiser.learn(batch, at.step, rate, tokens)
             at.tokens += sum(map(self.learner.tokens, batch))
             at.step += 1
@@ -137,9 +129,6 @@ class TrainingLoop(Generic[Item]):
         workspace.finish(draft, outcome)
         return outcome
 
-    def _fraction(self, step: int) -> float:
-        return min(max(step / self.max_steps, self.at.seconds / self.max_seconds), 1.0)
-
     def _batches(self) -> Iterator[list[Item]]:
         first, done = divmod(self.at.step, self.epoch_steps)
         for epoch in count(first):
@@ -149,14 +138,17 @@ class TrainingLoop(Generic[Item]):
 
     def _point(self) -> Progress | None:
         """Extends the curve if that is due, and keeps the weights if they score best on dev."""
-        at, fraction = self.at, self._fraction(self.at.step)
+        at, fraction = self.at, self.schedule.fraction(self.at.step, self.at.seconds)
         last = at.curve[-1] if at.curve else None
         # Dev is scored by the count of steps alone, so that a seed decides the result.
         between = TRAINED_PER_DEV_EXAMPLE * len(self.dev) / self.tuning.batch_size
         between *= self.learner.scoring_cost
         regular = not last or int(fraction * POINTS) > int(last.fraction * POINTS)
-        scoring = fraction == 1 or (regular and at.step - at.scored_at >= between)
-        if last and not regular and at.seconds - last.seconds < MAX_SILENCE_SECONDS:
+        if self.recipe.patience:
+            scoring = fraction == 1 or self.schedule.checks_patience(at.step)
+        else:
+            scoring = fraction == 1 or (regular and at.step - at.scored_at >= between)
+        if last and not (regular or scoring) and at.seconds - last.seconds < MAX_SILENCE_SECONDS:
             return None
         dev_loss = f1 = new_f1 = act_f1 = None
         if scoring:
@@ -167,6 +159,9 @@ class TrainingLoop(Generic[Item]):
         epoch = at.step / self.epoch_steps
         point = Progress(
             at.step, fraction, epoch, at.seconds, at.nats / at.tokens, dev_loss, f1, new_f1, act_f1
+        )
+        point = structs.replace(
+            point, fraction=self.schedule.fraction(at.step, at.seconds, [point])
         )
         at.curve.append(point)
         at.nats, at.tokens = 0.0, 0

@@ -23,7 +23,7 @@ from generators.training.recipe import (
     Recipe,
 )
 
-LIMITS = ["epochs", "minutes"]
+LIMITS = ["epochs", "minutes", "patience"]
 TUNING = ["width", "batch_size", "learning_rate"]
 
 
@@ -78,6 +78,10 @@ class TrainingForm(InProjectForm, SettingsForm):
         required=False,
         label="Most minutes",
         help_text="For each model. To compare models, give them equal epochs instead.",
+    )
+    patience = forms.IntegerField(
+        required=False,
+        help_text="To train until dev stops improving: how many epochs may bring no gain. Try 3.",
     )
     run_on_test = forms.BooleanField(
         required=False, initial=True, label="Then run each on the test split"

@@ -15,7 +15,8 @@ from generators.training.built_in import BuiltIn
 from generators.training.noise import denoising_weight, noised
 from generators.training.presets import Tuning, tuning_for
 from generators.training.recipe import Recipe
-from generators.training.trainer import learning_rate, train
+from generators.training.schedule import learning_rate
+from generators.training.trainer import train
 from generators.training.vectors import read_vectors
 from tests.generators.neural import tiny
 

@@ -139,6 +139,24 @@ def test_the_weights_with_the_lowest_dev_loss_are_kept(tmp_path):
     assert likelihood.loss / likelihood.tokens == pytest.approx(min(scored), abs=1e-4)
 
 
+def test_patience_ends_training_once_dev_stops_improving_even_after_a_kill(tmp_path):
+    recipe = Recipe("bilstm", width=16, patience=2, batch_size=8, learning_rate=0.008)
+    outcome = train(DATA, recipe, tmp_path / "whole")
+    scored = [point for point in outcome.curve if point.dev_loss]
+    assert [point.step for point in scored] == list(range(30, outcome.curve[-1].step + 1, 30))
+    dev = [point.dev_loss for point in scored]
+    gained = [loss <= 0.99 * min(dev[:i]) for i, loss in enumerate(dev) if i]
+    assert gained.count(False) == 2 and gained[0] and not gained[-1]
+    assert outcome.best.dev_loss == min(dev)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(trainer, "SAVE_SECONDS", 0)
+        patch.setattr(trainer, "MAX_SAVING_SHARE", math.inf)
+        train(DATA, recipe, tmp_path / "killed", dying_at(scored[-2].step))
+    assert losses(train(DATA, recipe, tmp_path / "killed").curve) == losses(outcome.curve)
+    assert weights(tmp_path / "killed") == weights(tmp_path / "whole")
+
+
 @pytest.mark.usefixtures("saving_every_step")
 def test_nothing_is_overwritten(undisturbed, tmp_path):
     with pytest.raises(Killed):
