@@ -15,13 +15,14 @@ import numpy as np
 from scipy.stats import mannwhitneyu, spearmanr
 
 import evalsite
-from benchmarks.timing import DSTC9, SHARED_DATA
+from benchmarks.timing import DSTC9
 from evalsite.corpus.datasets import read_dataset
 from evalsite.corpus.model import Dialogue, Response, Turn
 from evalsite.judgements.reading import read_ratings
 from evalsite.judgements.table import Judgement
 from evalsite.metrics.measuring import Scorer
 from evalsite.report.writers.table import titled
+from tests.support.public_data import PUBLIC_DATA
 
 METRICS = "faithfulness,knowledge_f1,bertscore,bleu,chrf,rougeL,length"
 REFERENCE = "Original Ground Truth"
@@ -42,7 +43,7 @@ def dstc9(metrics: str) -> None:
 
 def begin() -> None:
     """Every second row from the second on. Settings were chosen on the others."""
-    with (SHARED_DATA / "begin" / "begin_dev_wow.tsv").open() as file:
+    with (PUBLIC_DATA / "begin" / "begin_dev_wow.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[1::2]
     examples = [_dialogue("", row["message"], "", row["knowledge"]).examples()[0] for row in rows]
     found = Scorer(examples, ["faithfulness", "knowledge_f1"]).measure(
@@ -91,7 +92,7 @@ def e2e(clone: Path, figures: Path) -> None:
     for name in theirs:
         with (clone / f"system_outputs/primary/{name}.tsv").open(encoding="utf-8-sig") as file:
             outputs[name] = [row[1] for row in csv.reader(file, delimiter="\t") if row][-630:]
-    board = evalsite.score(SHARED_DATA / "e2e/testset_w_refs.csv", outputs, metrics="slot_error")
+    board = evalsite.score(PUBLIC_DATA / "e2e/testset_w_refs.csv", outputs, metrics="slot_error")
     ours = [board.cell(name, "slot_error").value for name in theirs]
     for (name, value), own in zip(theirs.items(), ours, strict=True):
         print(f"{name:<10}{own:6.2f} against {value:5.2f}")

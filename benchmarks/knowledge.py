@@ -12,13 +12,13 @@ from pathlib import Path
 import evalsite
 from benchmarks import incar
 from benchmarks.studies import generate, show, train
-from benchmarks.timing import SHARED_DATA
 from evalsite.corpus.datasets import read_dataset
 from evalsite.corpus.model import Response
 from evalsite.corpus.outputs import write_outputs
 from evalsite.errors import InputError
+from tests.support.public_data import PUBLIC_DATA
 
-SOCCER = SHARED_DATA / "soccer"
+SOCCER = PUBLIC_DATA / "soccer"
 
 
 def soccer(out: Path) -> None:

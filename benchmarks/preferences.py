@@ -9,10 +9,11 @@ import sys
 import numpy as np
 
 import evalsite
-from benchmarks.timing import SHARED_DATA, best_of, compare
+from benchmarks.timing import best_of, compare
 from tests.support.preferences import share_in_order, simulated_study
+from tests.support.public_data import PUBLIC_DATA
 
-CROWD = SHARED_DATA / "llmfao" / "crowd-comparisons.csv"
+CROWD = PUBLIC_DATA / "llmfao" / "crowd-comparisons.csv"
 BATCHES = 50  # as in a study
 # The number of systems, the standard deviation of their strengths, and an adaptive study's budget.
 WORLDS = [(5, 0.5, 500), (10, 0.5, 1000), (10, 0.5, 4000), (10, 1, 2000), (20, 1, 4000)]

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-SGD = SHARED_DATA / "sgd" / "sgd.zip"
-DSTC9 = SHARED_DATA / "dstc9"
+from tests.support.public_data import PUBLIC_DATA
+
+SGD = PUBLIC_DATA / "sgd" / "sgd.zip"
+DSTC9 = PUBLIC_DATA / "dstc9"
 
 
 def best_of(

@@ -1,14 +1,13 @@
 import os
 import random
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.project", "tests.support.served", "tests.support.site"]
+from tests.support.public_data import PUBLIC_DATA
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+pytest_plugins = ["tests.support.project", "tests.support.served", "tests.support.site"]
 
 # No test may read what an earlier run of the tests has scored, or fill the user's own cache.
 os.environ["EVALSITE_SCORE_CACHE"] = "off"
@@ -27,9 +26,9 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 @pytest.fixture(scope="session")
 def shared_data():
-    if not SHARED_DATA.is_dir():
-        pytest.skip(f"the real datasets are not in {SHARED_DATA}; see CONTRIBUTING.md")
-    return SHARED_DATA
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("set EVALSITE_PUBLIC_DATA to the folder of public data; see CONTRIBUTING.md")
+    return PUBLIC_DATA
 
 
 @pytest.fixture(autouse=True)
