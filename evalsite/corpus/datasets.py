@@ -17,7 +17,8 @@ from evalsite.corpus.files import open_sources
 from evalsite.corpus.model import Dataset, Dialogue
 from evalsite.corpus.questions import asking
 from evalsite.corpus.readers import flat, text
-from evalsite.corpus.readers.registry import reader_for
+from evalsite.corpus.readers.parallel import parallel_sets
+from evalsite.corpus.readers.registry import Reader, reader_for
 from evalsite.corpus.reading import Reading
 from evalsite.corpus.source import Source
 from evalsite.corpus.splits import draw_splits
@@ -77,11 +78,16 @@ def _read(
     with _open(paths, choices) as everything:
         acts_file = next((one for one in everything if one.name.name == ACTS_FILE), None)
         sources = [source for source in everything if source.name.name != ACTS_FILE]
+        # One file of a parallel set stands for them all.
+        sets = parallel_sets(sources)
+        parallel: dict[Source, Reader] = {files.inputs[0]: files for files in sets}
+        partners = {source for files in sets for source in files.files} - parallel.keys()
+        sources = [source for source in sources if source not in partners]
         total, done, reported = sum(source.size for source in sources), 0, 0.0
         for source in sources:
             source.numbers, source.acts_file = numbers[source.split], acts_file
             with asking(source, "dataset", DATASET_FIELDS, []):
-                reader = reader_for(source)
+                reader = parallel.get(source) or reader_for(source)
                 # Anything reads as plain text, so a stray note would otherwise become references.
                 kinds[reader is text] = source
                 if len(kinds) > 1:
@@ -100,7 +106,7 @@ def _read(
                             progress(reported := now)
                 if not read:
                     raise source.error(None, "the file holds no dialogues or examples.")
-            if reader is not flat:
+            if reader is not flat and source not in parallel:
                 reading = source.reading
                 reading.format = getattr(reader, "FORMAT", "a format that another package adds")
                 reading.rows, reading.unit = read, "line" if reader is text else "dialogue"
