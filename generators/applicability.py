@@ -5,7 +5,7 @@ A setting that is recorded and then ignored would pass for an ablation that chan
 
 from evalsite.errors import FieldError
 from generators.registry import BASELINES, GUIDES
-from generators.settings import Prompt, Settings
+from generators.settings import Decoding, Prompt, Settings
 
 DEFAULTS = Settings()
 # Scripts give these to every model alike, and they hold trivially where they have no effect.
@@ -15,9 +15,13 @@ _CHECKPOINT_ONLY = ("min_new_tokens", "repetition_penalty", "no_repeat_ngram", "
 _ONLY_CHECKPOINTS = "it is for Hugging Face checkpoints"
 
 
+def has_settings(generator: str) -> bool:
+    return generator not in BASELINES + GUIDES
+
+
 def not_offered(generator: str) -> dict[str, str]:
     """The settings that this generator never reads, each with the reason."""
-    if generator in BASELINES + GUIDES:
+    if not has_settings(generator):
         return dict.fromkeys(DEFAULTS.flat(), f"{generator} has no settings")
     if generator == "trained":
         reason = "Evalsite's own architectures have no prompt, and read what they were trained on"
@@ -29,16 +33,22 @@ def not_offered(generator: str) -> dict[str, str]:
     return {}
 
 
-def without_effect(settings: Settings, generator: str) -> dict[str, str]:
-    """Those that are not offered, and those that the other settings leave unread."""
-    decoding, layout = settings.decoding, settings.prompt.layout
+def of_other_strategies(decoding: Decoding) -> dict[str, str]:
+    """The settings that this strategy does not read, each with the reason."""
     reasons = {}
     if decoding.strategy != "beam" and not decoding.slot_search:
         reasons["beams"] = "it is for beam search and the slot search"
     if decoding.strategy != "sample":
         reasons |= dict.fromkeys(["temperature", "top_p"], "it is for sampling")
-        if generator in ("huggingface", "trained") and not settings.shots:
-            reasons["seed"] = "nothing here is random"
+    return reasons
+
+
+def without_effect(settings: Settings, generator: str) -> dict[str, str]:
+    """Those that are not offered, and those that the other settings leave unread."""
+    reasons, layout = of_other_strategies(settings.decoding), settings.prompt.layout
+    is_random = settings.decoding.strategy == "sample" or settings.shots
+    if generator in ("huggingface", "trained") and not is_random:
+        reasons["seed"] = "nothing here is random"
     placeholders = {
         "instruction": ["{instruction}"],
         "history_turns": ["{history}", "{user}"],
@@ -55,7 +65,10 @@ def effective(settings: Settings, generator: str, inherited: Settings = DEFAULTS
     """The settings with each one that has no effect at its default.
 
     One that somebody chose, so that it differs from `inherited` and from its default, is refused.
+    A baseline refuses none, so that a script can give all its models the same options.
     """
+    if not has_settings(generator):
+        return DEFAULTS
     values, before, defaults = settings.flat(), inherited.flat(), DEFAULTS.flat()
     unused = without_effect(settings, generator)
     for name, reason in unused.items():

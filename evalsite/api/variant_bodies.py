@@ -22,6 +22,7 @@ from evalsite.api.bodies import (
     checked_by,
 )
 from evalsite.inference import hub
+from generators.applicability import of_other_strategies
 from generators.neural.architectures import TRAINABLE
 from generators.settings import PLACEHOLDERS, USUAL_LIMITS, Decoding, Prompt, Settings
 from generators.sweeps import SWEEP_METRICS
@@ -64,7 +65,12 @@ class ServedSettings(Body):
         values = self.given(base.flat())
         for name in values.keys() & {"instruction", "layout"}:
             values[name] = values[name] or ""
-        return base.changed(values)
+        asked = base.changed(values)
+        if "strategy" not in values:
+            return asked
+        # A caller who names the strategy may send the same settings with each one.
+        defaults = Settings().flat()
+        return asked.changed({name: defaults[name] for name in of_other_strategies(asked.decoding)})
 
 
 class ModelSettings(ServedSettings):

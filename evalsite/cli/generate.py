@@ -132,11 +132,12 @@ def command(
 def _generator(
     model: str, data: Dataset, examples: list[Example], setup: "Setup", options: dict[str, Any]
 ) -> "Iterator[Generator]":
-    from generators.applicability import effective
-    from generators.checkpoints import usual_prompt
+    from generators.applicability import effective, has_settings
+    from generators.checkpoints import training_outcome, usual_prompt
     from generators.finding import files_in
     from generators.opening import open_model
     from generators.registry import GENERATORS
+    from generators.training.splits import check_same_splits
 
     parts = {name: options[name] or "" for name in PARTS}
     with open_model(model, _say, bool(setup.server), **parts) as opened:
@@ -145,9 +146,14 @@ def _generator(
         kind = GENERATORS.load(opened.generator)
         if obstacle := kind.obstacle_on(examples, has_training="train" in data.splits):
             raise InputError(f"'{model}' cannot run here. {obstacle}")
+        if opened.folder and (outcome := training_outcome(opened.folder)):
+            check_same_splits(data, outcome)
         usual = Settings(prompt=usual_prompt(opened.folder))
-        settings = effective(settings_from(options, usual.prompt), opened.generator, usual)
-        if settings.seed != options["seed"]:
+        asked = settings_from(options, usual.prompt)
+        settings = effective(asked, opened.generator, usual)
+        if settings != asked and not has_settings(opened.generator):
+            _say(f"{model} has no settings, so the prompt and decoding options change nothing.")
+        elif settings.seed != options["seed"]:
             _say("--seed changes nothing here, since nothing is sampled.")
         setup = replace(
             setup,

@@ -140,6 +140,13 @@ class Progress(Struct, frozen=True):
         return ", ".join(f"{name} {f1:.2f}" for name, f1 in scores.items() if f1 is not None)
 
 
+class SplitHashes(Struct, frozen=True):
+    """Hashes of a dataset's dialogues, whatever their order."""
+
+    whole: str
+    train: str
+
+
 class Outcome(Struct, frozen=True):
     """How a checkpoint came about; stored beside it as training.json."""
 
@@ -153,4 +160,5 @@ class Outcome(Struct, frozen=True):
     device: str
     threads: int
     fingerprint: str  # of the recipe and the data: what a restart must match
+    split_hashes: SplitHashes | None = None
     version: int = 1

@@ -2,6 +2,7 @@
 
 import random
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -9,7 +10,7 @@ import msgspec
 from evalsite.corpus.model import Dataset, Example
 from evalsite.errors import InputError
 from generators.nlu.labelling import gold_turns
-from generators.training.recipe import Recipe
+from generators.training.recipe import Outcome, Recipe, SplitHashes
 
 HELD_OUT_SHARE = 0.1
 MAX_DEV_EXAMPLES = 1000  # a sample, because dev is scored many times
@@ -63,6 +64,30 @@ def fingerprint(dataset: Dataset, recipe: Recipe) -> str:
         for dialogue in dataset.splits.get(split, ()):
             digest.update(msgspec.json.encode(dialogue))
     return digest.hexdigest()
+
+
+def split_hashes(dataset: Dataset) -> SplitHashes:
+    hashes = {
+        name: [
+            sha256(msgspec.json.encode([one.id, [turn.text for turn in one.turns]])).digest()
+            for one in dialogues
+        ]
+        for name, dialogues in dataset.splits.items()
+    }
+    whole, train = chain.from_iterable(hashes.values()), hashes.get("train", [])
+    return SplitHashes(*(sha256(b"".join(sorted(part))).hexdigest() for part in (whole, train)))
+
+
+def check_same_splits(dataset: Dataset, outcome: Outcome) -> None:
+    """Refuses the model's own dataset if it is now split in another way."""
+    if (then := outcome.split_hashes) is None:
+        return
+    now = split_hashes(dataset)
+    if now.whole == then.whole and now.train != then.train:
+        raise InputError(
+            "The model was trained on this dataset, but with other splits, so it would be tested "
+            "on dialogues that it has learnt. Give the same --split-seed as for its training."
+        )
 
 
 def _with_text(dataset: Dataset, split: str) -> list[Example]:

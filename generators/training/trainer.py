@@ -19,9 +19,9 @@ from generators.training.grounded import Grounded
 from generators.training.learner import Item, Learner
 from generators.training.optimiser import Optimiser
 from generators.training.presets import Tuning, tuning_for
-from generators.training.recipe import FINE_TUNE, NLU, Outcome, Progress, Recipe
+from generators.training.recipe import FINE_TUNE, NLU, Outcome, Progress, Recipe, SplitHashes
 from generators.training.schedule import Schedule
-from generators.training.splits import Splits, choose_splits, fingerprint
+from generators.training.splits import Splits, choose_splits, fingerprint, split_hashes
 from generators.training.understanding import Understanding
 from generators.training.workspace import Position, Workspace
 
@@ -52,7 +52,7 @@ def train(dataset: Dataset, recipe: Recipe, out: Path, report: Report = lambda _
         loop.optimiser.restore(tensors)
         del tensors
         loop.run(workspace, report)
-        return loop.finish(workspace)
+        return loop.finish(workspace, split_hashes(dataset))
 
 
 def _learner(recipe: Recipe, tuning: Tuning, splits: Splits) -> Learner[Any]:
@@ -109,7 +109,7 @@ class TrainingLoop(Generic[Item]):
             if point:
                 report(point)
 
-    def finish(self, workspace: Workspace) -> Outcome:
+    def finish(self, workspace: Workspace, hashes: SplitHashes) -> Outcome:
         assert self.at.best is not None
         self.optimiser.return_to_best()
         draft = workspace.draft_folder()
@@ -125,6 +125,7 @@ class TrainingLoop(Generic[Item]):
             device=describe_device(self.optimiser.device),
             threads=torch.get_num_threads(),
             fingerprint=self.at.fingerprint,
+            split_hashes=hashes,
         )
         workspace.finish(draft, outcome)
         return outcome

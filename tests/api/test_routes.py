@@ -228,3 +228,11 @@ def test_a_list_takes_no_more_queries_for_more_rows(api, split, django_assert_ma
     for rows in ["variants", "runs", "jobs", "checkpoints"]:
         with django_assert_max_num_queries(10):
             assert api.get(rows)["count"] >= 12
+
+
+def test_a_body_that_names_its_strategy_may_hold_the_settings_of_another(api):
+    body = {"hub_name": "lab/model", "temperature": 0.7, "beams": 2}
+    variant = api.post("variants/hub", **body, strategy="beam")
+    decoding = variant["settings"]["decoding"]
+    assert (decoding["beams"], decoding["temperature"]) == (2, 1)
+    assert "no effect" in api.post("variants/hub", 422, **body)["error"]

@@ -32,6 +32,12 @@ def test_a_baseline_writes_outputs_that_can_be_read_back(generate, tmp_path):
     assert [r.text for r in read_outputs(tmp_path / "out.jsonl", EXAMPLES)] == TEXTS[::2]
 
 
+def test_a_baseline_takes_the_options_of_a_model_and_says_that_it_ignores_them(generate, tmp_path):
+    result = generate("echo", "--beams 2 --no-acts --max-new-tokens 1")
+    assert result.exit_code == 0 and "echo has no settings" in result.stderr
+    assert [r.text for r in read_outputs(tmp_path / "out.jsonl", EXAMPLES)] == TEXTS[::2]
+
+
 def test_a_limit_takes_the_first_examples(generate, tmp_path):
     generate("echo", "--limit 2")
     assert [r.text for r in read_outputs(tmp_path / "out.jsonl", EXAMPLES[:2])] == TEXTS[:4:2]
@@ -67,8 +73,6 @@ def test_a_checkpoint_runs_with_the_options(generate, tmp_path, model, options, 
         ("echo", "--split dev", "It has: test"),
         ("echo", "--strategy greedy --top-p 0.9", "greedy and sample at once"),
         ("echo", "--beams 0", "Beams must be"),
-        ("echo", "--beams 2", "echo has no settings"),
-        ("echo", "--no-acts", "'acts' would have no effect"),
         ("echo", "--out data.jsonl", "one of the inputs"),
     ],
 )

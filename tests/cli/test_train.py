@@ -37,6 +37,25 @@ def test_train_then_generate_then_score(dataset, tmp_path):
     assert 1 < scores["perplexity"]["value"] < 1.5
 
 
+def test_a_model_is_not_tested_on_its_training_dialogues_under_other_splits(tmp_path):
+    whole, model, out = tmp_path / "whole.jsonl", tmp_path / "model", tmp_path / "out.jsonl"
+    evalsite("towns", "--dialogues", 20, "--places", 12, "--out", whole)
+    options = ["--model", "bilstm", "--width", 8, "--epochs", 0.01, "--split-seed", 1]
+    assert evalsite("train", whole, "--out", model, *options).exit_code == 0
+
+    def generate(data, *options):
+        return evalsite("generate", model, data, "--out", out, "--max-new-tokens", 2, *options)
+
+    for other in ([], ["--split-seed", 2]):
+        assert "Give the same --split-seed" in generate(whole, *other).stderr
+    assert not out.exists()
+    evalsite("export", whole, "--split-seed", 1, "--out", tmp_path / "split.jsonl")
+    evalsite("towns", "--dialogues", 2, "--seed", 5, "--out", tmp_path / "new.jsonl")
+    assert generate(whole, "--split-seed", 1).exit_code == 0
+    assert generate(tmp_path / "split.jsonl").exit_code == 0
+    assert generate(tmp_path / "new.jsonl").exit_code == 0
+
+
 def test_a_limit_in_minutes_ends_training(dataset, tmp_path):
     options = ["--model", "hred", "--width", 8, "--minutes", 0.005, "--epochs", 10_000]
     assert evalsite("train", dataset, "--out", tmp_path / "out", *options).exit_code == 0

@@ -17,7 +17,6 @@ def settings(**values):
         ("trained", {"acts": False}, "have no prompt"),
         ("trained", {"knowledge": False}, "have no prompt"),
         ("trained", {"history_turns": 0}, "have no prompt"),
-        ("retrieval", {"strategy": "sample"}, "retrieval has no settings"),
         ("endpoint", {"slot_search": True}, "can't search"),
         ("huggingface", {"temperature": 0.5}, "for sampling"),
         ("huggingface", {"strategy": "sample", "beams": 2}, "for beam search"),
