@@ -1,20 +1,23 @@
-"""Who may rate, and whose ratings count."""
+"""Who may take part in either kind of study, and whose work counts."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from hashlib import sha256
-from typing import Protocol
+from typing import Any, TypeVar
 
 from django.db.models import Max
 from django.utils import timezone
 from msgspec.structs import replace
 
 from annotation import adaptive, assignment
-from annotation.models import Annotator, Item, Study, Task
+from annotation.base_models import BaseAnnotator, BaseStudy
+from annotation.models import Annotator, Item, Task
 from annotation.schemas import stored
 from evalsite.errors import InputError
 from evalsite.projects.models import new_token
+
+AnyStudy = TypeVar("AnyStudy", bound=BaseStudy)
 
 MOST_ANNOTATORS = 20_000
 MOST_JOINS_A_MINUTE = 600
@@ -25,9 +28,9 @@ class TooManyJoins(InputError):
     pass
 
 
-def add_annotators(study: Study, names: Sequence[str], *, crowd: bool = False) -> list[Annotator]:
+def add_annotators(study: BaseStudy, names: Sequence[str], *, crowd: bool = False) -> list[Any]:
     """An empty name stands for the annotator's pseudonym."""
-    with assignment.lock(study):
+    with study.locked():
         if study.is_imported:
             raise InputError("A study of imported ratings takes no new annotators.")
         last = study.annotators.aggregate(last=Max("number"))["last"] or 0
@@ -36,7 +39,7 @@ def add_annotators(study: Study, names: Sequence[str], *, crowd: bool = False) -
         namesakes = study.annotators.filter(from_crowd=crowd, name__in=names)
         taken, added = set(namesakes.values_list("name", flat=True)), []
         for number, name in enumerate(names, last + 1):
-            annotator = Annotator(study=study, number=number, from_crowd=crowd)
+            annotator = study.annotators.model(study=study, number=number, from_crowd=crowd)
             annotator.name = name = name or annotator.pseudonym
             if len(name) > LONGEST_NAME:
                 raise InputError(f"A name has at most {LONGEST_NAME} characters.")
@@ -44,30 +47,25 @@ def add_annotators(study: Study, names: Sequence[str], *, crowd: bool = False) -
                 raise InputError(f"'{name}' has a link already. Give each person one.")
             taken.add(name)
             added.append(annotator)
-        return Annotator.objects.bulk_create(added)
+        return study.annotators.bulk_create(added)
 
 
-def study_of_crowd_link(token: str) -> Study | None:
+def study_of_crowd_link(model: type[AnyStudy], token: str) -> AnyStudy | None:
     """A withdrawn link still leads to its study, for those who came by it."""
-    if found := Study.objects.filter(crowd_token=token).first():
-        return found
-    earlier = Annotator.objects.filter(withdrawn_link=token, token__isnull=False).exclude(
-        withdrawn_link=""
+    if not token:
+        return None
+    earlier = model.objects.filter(
+        annotators__withdrawn_link=token, annotators__token__isnull=False
     )
-    return Study.objects.filter(pk__in=earlier.values("study")[:1]).first()
+    return model.objects.filter(crowd_token=token).first() or earlier.first()
 
 
-class CrowdWorker(Protocol):
-    browser: str
-    id_from_platform: bool
-
-
-def browser_digest(browser: str) -> str:
+def _browser_digest(browser: str) -> str:
     return sha256(browser.encode()).hexdigest()
 
 
-def check_returning(known: CrowdWorker, browser: str, from_platform: bool) -> None:
-    is_same_browser = known.browser in ("", browser_digest(browser))
+def _check_returning(known: BaseAnnotator, browser: str, from_platform: bool) -> None:
+    is_same_browser = known.browser in ("", _browser_digest(browser))
     if not (is_same_browser or (from_platform and known.id_from_platform)):
         raise InputError(
             "Somebody has begun under this id in another browser. If that was you, go on there, "
@@ -76,38 +74,42 @@ def check_returning(known: CrowdWorker, browser: str, from_platform: bool) -> No
 
 
 def join_crowd(
-    study: Study, link: str, worker: str, browser: str, from_platform: bool
-) -> Annotator:
+    study: BaseStudy,
+    link: str,
+    worker: str,
+    browser: str,
+    from_platform: bool,
+    has_work: Callable[[Any], object],
+) -> BaseAnnotator:
     """A worker who comes back is the same annotator, and so never gets an item twice.
 
     `browser` is a secret that the worker's browser keeps. Anybody can type any id, so only a
-    platform's word lets another browser in under the same one.
+    platform's word lets another browser in under the same one. `has_work` is given a new
+    annotator, and says whether there is anything for them to do.
     """
-    with assignment.lock(study):
+    with study.locked():
         crowd = study.annotators.filter(from_crowd=True)
         known = crowd.filter(name__iexact=worker).first()
         if link != study.crowd_token and not (known and known.withdrawn_link == link):
             raise InputError("This link has been withdrawn. Only those who have begun can go on.")
         if known:
-            check_returning(known, browser, from_platform)
+            _check_returning(known, browser, from_platform)
             return known
         if study.closed:
             raise InputError("This study has closed.")
-        assignment.take_back_abandoned(study.pk, study.design.overlap)
-        if not study.items.filter(free__gt=0).exists():
-            raise InputError("This study has no work left. Please return it on your platform.")
         recent = crowd.filter(created_at__gt=timezone.now() - timedelta(minutes=1))
         if recent.count() >= MOST_JOINS_A_MINUTE:
             raise TooManyJoins("Too many people are joining at once. Try again in a minute.")
         (joined,) = add_annotators(study, [worker], crowd=True)
-        crowd.filter(pk=joined.pk).update(
-            browser=browser_digest(browser), id_from_platform=from_platform
-        )
+        if not has_work(joined):
+            raise InputError("This study has no work left. Please return it on your platform.")
+        joined.browser, joined.id_from_platform = _browser_digest(browser), from_platform
+        joined.save(update_fields=["browser", "id_from_platform"])
         return joined
 
 
-def open_to_crowd(study: Study, quota: int, completion_code: str = "") -> None:
-    with assignment.lock(study):
+def open_to_crowd(study: BaseStudy, quota: int, completion_code: str = "") -> None:
+    with study.locked():
         code = completion_code or study.options.completion_code or secrets.token_hex(4).upper()
         options = replace(study.options, crowd_quota=quota, completion_code=code)
         study.stored_options = stored(options)
@@ -115,38 +117,43 @@ def open_to_crowd(study: Study, quota: int, completion_code: str = "") -> None:
         study.save()
 
 
-def close_to_crowd(study: Study) -> None:
+def close_to_crowd(study: BaseStudy) -> None:
     """Those who have joined can go on."""
-    with assignment.lock(study):
+    with study.locked():
         joined = study.annotators.filter(from_crowd=True, withdrawn_link="")
         joined.update(withdrawn_link=study.crowd_token or "")
-        Study.objects.filter(pk=study.pk).update(crowd_token=None)
+        study.crowd_token = None
+        study.save(update_fields=["crowd_token"])
 
 
-def revoke(annotator: Annotator) -> None:
-    """Their ratings still count."""
-    with assignment.lock(annotator.study):
-        Annotator.objects.filter(pk=annotator.pk).update(token=None)
-        _give_back(annotator)
+def revoke(annotator: BaseAnnotator) -> None:
+    """Their work still counts."""
+    with annotator.study.locked():
+        annotator.study.annotators.filter(pk=annotator.pk).update(token=None)
+        if isinstance(annotator, Annotator):
+            _give_back(annotator)
 
 
-def renew_link(annotator: Annotator) -> None:
+def renew_link(annotator: BaseAnnotator) -> None:
     if not annotator.study.is_imported:
-        Annotator.objects.filter(pk=annotator.pk).update(token=new_token())
+        annotator.study.annotators.filter(pk=annotator.pk).update(token=new_token())
 
 
-def set_excluded(annotator: Annotator, excluded: bool) -> None:
-    """Nothing is deleted, so it can be undone."""
+def set_excluded(annotator: BaseAnnotator, excluded: bool) -> None:
+    """Others do their work again. Nothing is deleted, so it can be undone."""
     study = annotator.study
-    with assignment.lock(study):
+    with study.locked():
         changed = study.annotators.filter(pk=annotator.pk, excluded=not excluded)
-        if changed.update(excluded=excluded) and not study.is_imported:
+        if not changed.update(excluded=excluded) or study.is_imported:
+            return
+        if isinstance(annotator, Annotator):
             _give_back(annotator)
             if annotator.tasks.filter(batch__isnull=False).exists():
                 adaptive.start_over(study)
 
 
 def _give_back(annotator: Annotator) -> None:
+    """A study of dialogues needs no such step, since it keeps no count of its free items."""
     annotator.tasks.filter(state=Task.State.HELD).update(state=Task.State.LAPSED)
     theirs = Item.objects.filter(pk__in=annotator.tasks.values("item"))
     assignment.recount(annotator.study_id, annotator.study.design.overlap, theirs)

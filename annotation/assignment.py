@@ -4,15 +4,13 @@ Each plain SQL statement is answered from an index, so a save takes no longer in
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from django.db.models import Count, F, Min, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from msgspec import Struct
 
 from annotation import sql
-from annotation.models import Annotator, Item, Study, Task
+from annotation.models import Annotator, Item, Task
 
 LEASE_SECONDS = 30 * 60
 # A task in one of these states counts towards its item's overlap.
@@ -25,15 +23,6 @@ class FreeItem(Struct):
     free: int
     credits: str
     content: str
-
-
-@contextmanager
-def lock(study: Study) -> Iterator[None]:
-    """One change of a study at a time, which is what makes the overlap exact."""
-    with sql.writing():
-        Study.objects.filter(pk=study.pk).update(version=F("version") + 1)
-        study.refresh_from_db()
-        yield
 
 
 def first_free(study: int, annotator: int, start: int, horizon: int) -> FreeItem | None:
@@ -82,6 +71,12 @@ def take_back_abandoned(study: int, overlap: int) -> int | None:
     items = list(abandoned.values_list("item", flat=True))
     abandoned.update(state=Task.State.LAPSED)
     return recount(study, overlap, Item.objects.filter(pk__in=items))
+
+
+def has_work(newcomer: Annotator) -> bool:
+    study = newcomer.study
+    take_back_abandoned(study.pk, study.design.overlap)
+    return study.items.filter(free__gt=0).exists()
 
 
 def recount(study: int, overlap: int, items: QuerySet[Item]) -> int | None:

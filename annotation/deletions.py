@@ -10,5 +10,5 @@ class StudyDeletion(Deletion):
 
     def losses(self) -> list[Entry]:
         study, link = self.row, self.row.get_absolute_url()
-        links = study.annotators.exclude(token=None).count() + bool(study.crowd_token)
+        links = study.count_links()
         return counted(study.count_ratings(), "rating", link) + counted(links, "rating link")

@@ -9,7 +9,8 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotation.models import Study, Task, pseudonym
+from annotation.base_models import pseudonym
+from annotation.models import Study, Task
 from annotation.table import study_table
 from evalsite.judgements import exports
 from evalsite.judgements.definitions import with_definitions

@@ -10,6 +10,7 @@ from django.db.models import F
 from msgspec.structs import replace
 
 from annotation import matching, studies
+from annotation.base_models import check_name
 from annotation.batches import RULE, Rows
 from annotation.models import Annotator, Item, JudgementBatch, Study, StudySystem
 from annotation.schemas import Design, stored
@@ -82,7 +83,7 @@ def start_import(
 ) -> Study:
     """`criteria` names the columns to use, between commas. A rating outside `bounds` is refused."""
     project = split.dataset.project
-    studies.check_name(project, name)
+    check_name(project, name)
     job = enqueue(
         project.pk,
         "ratings",

@@ -1,59 +1,30 @@
-from typing import Any
-
 from django.db import models
 from django.urls import reverse
 
+from annotation.base_models import BaseAnnotator, BaseStudy
 from annotation.schemas import StudySettings
 from evalsite.jobs.models import Job
 from evalsite.judgements.question import Question
-from evalsite.projects.deletable import NOT_DELETED, Deletable
-from evalsite.projects.models import Project, Split, new_token
+from evalsite.projects.models import Project, Split
 from evalsite.runs.models import Run
 
 REFERENCE = "Reference"
 
 
-def pseudonym(annotator: int) -> str:
-    return f"A{annotator:02}" if annotator else ""
-
-
-class Study(StudySettings, Deletable):
-    """A change of its items, tasks or ratings first locks this row, with `assignment.lock`."""
+class Study(StudySettings, BaseStudy):
+    """Change its items, tasks or ratings only while it is `locked`. That keeps overlaps exact."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="studies")
     split = models.ForeignKey(Split, models.RESTRICT, related_name="studies")
-    name = models.CharField(max_length=100)
-    instructions = models.TextField(default="")
-    stored_design = models.TextField(default="{}")
-    stored_options = models.TextField(default="{}")
     stored_schedule = models.TextField(default="{}")
-    closed = models.BooleanField(default=False)
-    crowd_token = models.CharField(max_length=64, unique=True, null=True, blank=True)
     # Only a study of imported ratings has one.
     job = models.OneToOneField(Job, models.RESTRICT, null=True, related_name="study")
-    version = models.BigIntegerField(default=0)  # rises whenever its results could change
-    created_at = models.DateTimeField(auto_now_add=True)
 
     large_relations = ("batches", "items", "annotators", "tasks")
-
-    class Meta:
-        ordering = ["pk"]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["project", "name"], condition=NOT_DELETED, name="one_study_name"
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"the study “{self.name}”"
+    annotators_route, crowd_route = "study-annotators", "crowd"
 
     def get_absolute_url(self) -> str:
         return reverse("study", args=[self.project_id, self.pk])
-
-    @classmethod
-    def revoke_links(cls, rows: models.QuerySet[Any]) -> None:
-        rows.update(crowd_token=None)
-        Annotator.objects.filter(study__in=rows).update(token=None)
 
     @property
     def is_imported(self) -> bool:
@@ -118,42 +89,22 @@ class Item(models.Model):
         ]
 
 
-class Annotator(models.Model):
+class Annotator(BaseAnnotator):
     study = models.ForeignKey(Study, models.CASCADE, related_name="annotators", db_index=False)
-    number = models.PositiveIntegerField()
-    name = models.CharField(max_length=200)  # or a crowd worker's id; for editors' eyes only
-    from_crowd = models.BooleanField(default=False)
-    token = models.CharField(max_length=64, unique=True, null=True, blank=True, default=new_token)
-    excluded = models.BooleanField(default=False)
     lessons = models.PositiveIntegerField(default=0)  # of the tutorial, passed
     mistakes = models.PositiveIntegerField(default=0)  # in the tutorial
     handed = models.PositiveIntegerField(default=0)  # the number of their latest task
     done = models.PositiveIntegerField(default=0)
     # They have seen every free item below this number, so the search for work starts here.
     resume_at = models.PositiveIntegerField(default=0)
-    consent = models.CharField(
-        max_length=16, default="", blank=True
-    )  # the digest of the text they agreed to
-    # A crowd worker's: a digest of their browser's cookie, and whether a platform gave the id.
-    browser = models.CharField(max_length=64, default="", blank=True)
-    id_from_platform = models.BooleanField(default=False)
-    # The crowd link that they came by, once it is withdrawn. It still lets them back in.
-    withdrawn_link = models.CharField(max_length=64, default="", blank=True, db_index=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
-    class Meta:
-        ordering = ["number"]
+    link_route = "rate"
+
+    class Meta(BaseAnnotator.Meta):
         constraints = [
             models.UniqueConstraint(fields=["study", "number"], name="one_annotator_number"),
             models.UniqueConstraint(fields=["study", "from_crowd", "name"], name="one_annotator"),
         ]
-
-    def get_absolute_url(self) -> str:
-        return reverse("rate", args=[self.token])
-
-    @property
-    def pseudonym(self) -> str:
-        return pseudonym(self.number)
 
 
 class Task(models.Model):
@@ -206,9 +157,8 @@ class Exercise(models.Model):
     # A lesson's example. A check has none, since it hides among any example's responses.
     position = models.PositiveIntegerField(null=True)
     text = models.TextField()
-    other_text = models.TextField(
-        default="", blank=True
-    )  # the second response, in a study of preferences
+    # The second response, in a study of preferences.
+    other_text = models.TextField(default="", blank=True)
     expected = models.JSONField()  # a `schemas.Ranges`
     explanation = models.TextField(default="")
 

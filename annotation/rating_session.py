@@ -127,7 +127,7 @@ class RatingSession(Struct, StudySettings):
 
     @property
     def needs_consent(self) -> bool:
-        return bool(self.options.consent) and self.consent != self.options.consent_digest
+        return self.options.needs_consent(self.consent)
 
     @property
     def counters(self) -> dict[str, int]:

@@ -44,20 +44,30 @@ class Design(Struct, frozen=True):
         return self.criteria[0].answers.compares if self.criteria else 0
 
 
-class Options(Struct, frozen=True):
-    """What may change at any time."""
+class Terms(Struct, frozen=True):
+    """On which people take part in either kind of study. They may change at any time."""
 
-    side_by_side: bool = False
-    check_every: int = 0  # one attention check in so many examples
-    quota: int = 0  # the most examples for one annotator
-    z_scores: bool = False
-    crowd_quota: int = 0  # in place of `quota`, for those who came by the crowd link
+    crowd_quota: int = 0  # the most examples or tasks for one who came by the crowd link
     completion_code: str = ""
     consent: str = ""  # what annotators must agree to before they begin
 
     @property
     def consent_digest(self) -> str:
-        return sha256(self.consent.encode()).hexdigest()[:16] if self.consent else ""
+        """A page and the API send other line breaks, and those don't change the text."""
+        text = "\n".join(self.consent.splitlines())
+        return sha256(text.encode()).hexdigest()[:16] if text else ""
+
+    def needs_consent(self, agreed_to: str) -> bool:
+        return bool(self.consent) and agreed_to != self.consent_digest
+
+
+class Options(Terms, frozen=True):
+    """All that may change at any time in a study of responses."""
+
+    side_by_side: bool = False
+    check_every: int = 0  # one attention check in so many examples
+    quota: int = 0  # the most examples for one personal link
+    z_scores: bool = False
 
 
 class Schedule(Struct, frozen=True):

@@ -7,7 +7,8 @@ from typing import Any
 from django.db import transaction
 from msgspec.structs import replace
 
-from annotation import adaptive, assignment, comparisons, exercises, sampling
+from annotation import adaptive, comparisons, exercises, sampling
+from annotation.base_models import check_name
 from annotation.batches import decode_rows, task_answers, task_rows
 from annotation.models import Exercise, Item, Study, StudySystem
 from annotation.schemas import Design, Options, Schedule, decode_credits, decode_plan, stored
@@ -16,7 +17,6 @@ from annotation.table import study_table
 from evalsite.errors import InputError
 from evalsite.judgements.zscores import check_raters_known
 from evalsite.projects.bulk import insert_rows
-from evalsite.projects.models import Project
 from evalsite.runs.models import Run
 
 MOST_EXAMPLES = 20_000
@@ -56,7 +56,7 @@ def redesign(study: Study, runs: Sequence[Run], design: Design, *, tutorial: boo
     design = checked(runs, design)
     rows = list(item_rows(runs, design))
     lessons = _default_lessons(runs, design, rows) if tutorial else []
-    with assignment.lock(study):
+    with study.locked():
         if study.count_ratings():
             raise InputError("The study has ratings, so its design and criteria can't change.")
         if (design, set(runs)) == (study.design, set(study.runs())):
@@ -75,7 +75,7 @@ def redesign(study: Study, runs: Sequence[Run], design: Design, *, tutorial: boo
 def update_study(study: Study, name: str, instructions: str, options: Options) -> None:
     if options.z_scores and study.is_imported:
         check_raters_known(study_table(study))
-    with assignment.lock(study):
+    with study.locked():
         check_name(study.project, name, study)
         check_options(study.design, options)
         study.name, study.instructions, study.stored_options = name, instructions, stored(options)
@@ -84,7 +84,7 @@ def update_study(study: Study, name: str, instructions: str, options: Options) -
 
 def set_closed(study: Study, closed: bool) -> None:
     """Reopening lets the ratings count that arrived while the study was closed."""
-    with assignment.lock(study):
+    with study.locked():
         study.closed = closed
         study.save()
         if not closed:
@@ -100,11 +100,6 @@ def _count_late_ratings(study: Study) -> None:
         credits, turn = decode_credits(item.credits), decode_plan(batch.task.plan).turn
         rows = task_rows(study.design, credits, item.number, old.rater[0], given, turn)
         study.batches.filter(pk=batch.pk).update(rows=stored(rows), has_late=False)
-
-
-def check_name(project: Project, name: str, own: Study | None = None) -> None:
-    if project.studies.filter(name=name).exclude(pk=own.pk if own else 0).exists():
-        raise InputError(f"There is a study named '{name}' already. Choose another name.")
 
 
 def check_options(design: Design, options: Options) -> None:

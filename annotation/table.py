@@ -9,9 +9,10 @@ import numpy as np
 from django.db.models import QuerySet
 from msgspec.structs import replace
 
+from annotation.base_models import pseudonym
 from annotation.batches import RULE, UNKNOWN, Rows, decode_rows
 from annotation.comparisons import decided_by_rule
-from annotation.models import Item, Study, Task, pseudonym
+from annotation.models import Item, Study, Task
 from annotation.schemas import CHECK, Design, Schedule, decode_credits
 from annotation.shown_questions import applicable, asked_of, to_rate
 from evalsite.judgements.labels import Labels

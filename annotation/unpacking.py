@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from annotation import importing as ratings
+from annotation.base_models import is_name_taken
 from evalsite.corpus.choices import Choices
 from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.outputs import system_name
@@ -104,7 +105,7 @@ def _start_runs_and_study(
         "ratings", unpacked.ratings_file({s: run.variant.name for s, run in runs.items()})
     )
     names = (dataset.name if n == 1 else f"{dataset.name[:90]} ({n})" for n in count(1))
-    name = next(name for name in names if not project.studies.filter(name=name).exists())
+    name = next(name for name in names if not is_name_taken(project, name))
     ratings.start_import(
         split, name, file, lower_is_better=lower, higher_is_better=higher, after=jobs[-1]
     )

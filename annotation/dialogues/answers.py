@@ -98,4 +98,3 @@ class AnswersForm(Form):
         task.rows = msgspec.json.encode(rows).decode()
         task.end(Task.State.DONE)
         Item.objects.filter(pk=task.item_id).update(state=Item.State.FINISHED)
-        task.person.study.results_changed()

@@ -43,7 +43,7 @@ def count_done(person: Person) -> int:
 
 
 def has_met_quota(person: Person) -> bool:
-    return person.from_crowd and count_done(person) >= person.study.crowd_quota
+    return person.from_crowd and count_done(person) >= person.study.options.crowd_quota
 
 
 def find_work(person: Person) -> Work | None:
@@ -109,7 +109,7 @@ def _to_rate(person: Person) -> Item | None:
 
 def _next_turn(person: Person) -> Work | None:
     """A person keeps one role in a dialogue, so a user has never seen the wizard's facts there."""
-    design, people = person.study.design, person.study.people.filter(excluded=False)
+    design, people = person.study.design, person.study.annotators.filter(excluded=False)
     free = usable_items(person.study).filter(~_tasks_of_item(_in_hand()), state=Item.State.OPEN)
     free = free.annotate(seen=_tasks_of_item(person=person)).order_by("seen", "-length", "number")
     others = people.exclude(token=None).exclude(pk=person.pk).count()

@@ -26,6 +26,7 @@ TITLES = {
 RANGES = {"dialogues": (1, 5_000), "turns": (1, 30), "raters": (0, 9), "least_wait": (0, 60)}
 MOST_ITEMS = 20_000
 MOST_SYSTEMS = 20
+MOST_TASKS = 1_000  # for one crowd worker
 # The others mark or compare single responses. Two variants side by side are always compared.
 WHOLE_SCALES: tuple[Scale, ...] = ("likert", "yes_no", "percent", "label", "labels")
 

@@ -7,10 +7,11 @@ from django.contrib.auth.models import User
 
 from annotation import designing
 from annotation.criteria import SCALES
-from annotation.dialogues import freezing, people, studies
+from annotation.dialogues import freezing, studies
 from annotation.dialogues.design import (
     BUILT_IN,
     DEFAULT_CRITERIA,
+    MOST_TASKS,
     RANGES,
     WHOLE_SCALES,
     Design,
@@ -18,7 +19,7 @@ from annotation.dialogues.design import (
 )
 from annotation.dialogues.models import DialogueStudy
 from annotation.dialogues.topics import parse_topics, topics_in
-from annotation.forms.annotators import NamesField
+from annotation.forms.annotators import CrowdForm
 from evalsite.conversations.talking import able_to_reply
 from evalsite.projects.forms import InProjectForm, SplitField, seed_field
 from evalsite.projects.models import Project, Split
@@ -163,12 +164,6 @@ class NewStudyForm(InProjectForm):
         return study.get_absolute_url()
 
 
-class InStudyForm(InProjectForm):
-    def __init__(self, *args: Any, study: DialogueStudy) -> None:
-        super().__init__(*args)
-        self.study = study
-
-
 class SettingsForm(StaleCheck, InProjectForm):
     name = forms.CharField(max_length=100)
     dialogues = _number("dialogues", label="Dialogues for each topic or system")
@@ -185,37 +180,17 @@ class SettingsForm(StaleCheck, InProjectForm):
         return self.study.get_absolute_url()
 
 
-class NamesForm(InStudyForm):
-    names = NamesField()
-
-    def save(self) -> str:
-        people.add_people(self.study, self.cleaned_data["names"])
-        return self.study.get_absolute_url()
+class DialogueCrowdForm(CrowdForm):
+    usual_quota = 10
+    quota = forms.IntegerField(min_value=1, max_value=MOST_TASKS, label="Tasks per worker")
 
 
-class CrowdForm(StaleCheck, InStudyForm):
-    quota = forms.IntegerField(min_value=1, max_value=people.MOST_TASKS, label="Tasks per worker")
-    completion_code = forms.CharField(
-        max_length=100, required=False, help_text="Prolific's, or leave it empty to have one made."
-    )
+class FreezeForm(InProjectForm):
+    seed = seed_field(required=False, initial=0, label="Seed for splitting")
 
     def __init__(self, *args: Any, study: DialogueStudy) -> None:
-        super().__init__(*args, study=study)
-        self.initial = {"quota": study.crowd_quota, "completion_code": study.completion_code}
-
-    def stored_state(self) -> object:
-        return self.study.crowd_token, self.initial
-
-    def save(self) -> str:
-        if "withdraw" in self.data:
-            people.close_to_crowd(self.study)
-        else:
-            people.open_to_crowd(self.study, **self.cleaned_data)
-        return self.study.get_absolute_url()
-
-
-class FreezeForm(InStudyForm):
-    seed = seed_field(required=False, initial=0, label="Seed for splitting")
+        super().__init__(*args)
+        self.study = study
 
     def save(self) -> str:
         freezing.start_freezing(self.study, seed=self.cleaned_data["seed"] or 0)

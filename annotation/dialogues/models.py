@@ -1,70 +1,31 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-
-import msgspec
-from django.db import models, transaction
+from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from annotation.base_models import BaseAnnotator, BaseStudy
 from annotation.dialogues.design import COLLECTING, TITLES, Design, Kind
-from annotation.models import pseudonym
+from annotation.schemas import study_value
 from evalsite.conversations.models import Conversation, Topic, TopicSet
-from evalsite.projects.deletable import NOT_DELETED, Deletable
-from evalsite.projects.models import Dataset, Project, Split, StoredDialogue, new_token
+from evalsite.projects.models import Dataset, Project, Split, StoredDialogue
 from evalsite.runs.models import Variant
 
 
-class DialogueStudy(Deletable):
+class DialogueStudy(BaseStudy):
     project = models.ForeignKey(Project, models.CASCADE, related_name="dialogue_studies")
     kind = models.CharField(max_length=8)
-    name = models.CharField(max_length=100)
-    instructions = models.TextField(default="")
-    stored_design = models.TextField()
     topic_set = models.OneToOneField(TopicSet, models.CASCADE, related_name="study")
     # A live study's results join this split's leaderboard.
     split = models.ForeignKey(Split, models.SET_NULL, null=True, related_name="dialogue_studies")
-    closed = models.BooleanField(default=False)
-    crowd_token = models.CharField(max_length=64, unique=True, null=True, blank=True)
-    crowd_quota = models.PositiveIntegerField(default=10)  # tasks for each worker
-    completion_code = models.CharField(max_length=100, default="")
-    version = models.BigIntegerField(default=0)  # It rises whenever the results could change.
-    created_at = models.DateTimeField(auto_now_add=True)
 
-    large_relations = ("items", "people")
-
-    class Meta:
-        ordering = ["pk"]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["project", "name"], condition=NOT_DELETED, name="one_dialogue_study_name"
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"the study “{self.name}”"
+    large_relations = ("items", "annotators")
+    annotators_route, crowd_route = "dialogue-study", "talk-crowd"
 
     def get_absolute_url(self) -> str:
         return reverse("dialogue-study", args=[self.project_id, self.pk])
 
-    @classmethod
-    def revoke_links(cls, rows: models.QuerySet[Any]) -> None:
-        rows.update(crowd_token=None)
-        Person.objects.filter(study__in=rows).update(token=None)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """A transaction in which nobody else changes its people, items or tasks."""
-        with transaction.atomic():
-            self.refresh_from_db(from_queryset=DialogueStudy._base_manager.select_for_update())
-            yield
-
-    def results_changed(self) -> None:
-        DialogueStudy.objects.filter(pk=self.pk).update(version=models.F("version") + 1)
-
     @property
     def design(self) -> Design:
-        return msgspec.json.decode(self.stored_design, type=Design)
+        return study_value(self.stored_design, Design)
 
     @property
     def collects(self) -> bool:
@@ -105,27 +66,10 @@ class System(models.Model):
         return str(self.variant or self.split)
 
 
-class Person(models.Model):
-    study = models.ForeignKey(DialogueStudy, models.CASCADE, related_name="people")
-    number = models.PositiveIntegerField()
-    name = models.CharField(max_length=200)  # or a crowd worker's id; for editors' eyes only
-    from_crowd = models.BooleanField(default=False)
-    token = models.CharField(max_length=64, unique=True, null=True, blank=True, default=new_token)
-    excluded = models.BooleanField(default=False)
-    # These two say who may come back under a crowd worker's id, as for an `Annotator`.
-    browser = models.CharField(max_length=64, default="")
-    id_from_platform = models.BooleanField(default=False)
-    created_at = models.DateTimeField(auto_now_add=True)
+class Person(BaseAnnotator):
+    study = models.ForeignKey(DialogueStudy, models.CASCADE, related_name="annotators")
 
-    class Meta:
-        ordering = ["number"]
-
-    def get_absolute_url(self) -> str:
-        return reverse("talk", args=[self.token])
-
-    @property
-    def pseudonym(self) -> str:
-        return pseudonym(self.number)
+    link_route = "talk"
 
 
 class Item(models.Model):

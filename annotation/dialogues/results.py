@@ -5,12 +5,12 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from annotation.base_models import pseudonym
 from annotation.batches import decode_rows
 from annotation.dialogues.answers import COHERENT, PREFERENCE, criteria_of
 from annotation.dialogues.assignment import usable_items
 from annotation.dialogues.design import Kind
 from annotation.dialogues.models import DialogueStudy, Item, Task
-from annotation.models import pseudonym
 from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.preference import Preference
 from evalsite.judgements.question import Question

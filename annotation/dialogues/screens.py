@@ -148,7 +148,7 @@ class MessageForm(Form):
 def poll(person: Person) -> Screen:
     screen = screen_of(person)
     if screen.in_pair and screen.task and collecting.is_due_to_report(screen.task):
-        with person.study.locked():
+        with person.study.locked(changes_results=False):
             if (task := assignment.current_task(person)) and task.is_open:
                 collecting.report_presence(task)
         return screen_of(person)
@@ -157,8 +157,9 @@ def poll(person: Person) -> Screen:
 
 def act(person: Person, data: QueryDict) -> None:
     """A form names the task and the position that it was drawn for, so a repeat changes nothing."""
-    with person.study.locked():
-        screen, action = screen_of(person), data.get("do")
+    action = data.get("do")
+    with person.study.locked(changes_results=action == "rate"):
+        screen = screen_of(person)
         task = screen.task
         if action == "next":
             if screen.step == "next":

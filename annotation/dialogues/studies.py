@@ -8,6 +8,7 @@ import msgspec
 from django.db import models
 from msgspec.structs import replace
 
+from annotation.base_models import check_name
 from annotation.dialogues.design import COLLECTING, MOST_ITEMS, MOST_SYSTEMS, Design, Kind
 from annotation.dialogues.models import DialogueStudy, Item, Task
 from annotation.dialogues.topics import NewTopic, check_topics
@@ -36,7 +37,7 @@ def create_study(
     check_topics(topics)
     _check_design(kind, design, len(topics), len(variants) + len(splits))
     with changing(project):
-        _check_name(project, name)
+        check_name(project, name)
         study = project.dialogue_studies.create(
             name=name,
             kind=kind,
@@ -74,13 +75,6 @@ def _check_design(kind: Kind, design: Design, topics: int, systems: int) -> None
         raise InputError(f"A study has at most {MOST_ITEMS:,} dialogues in all.")
 
 
-def _check_name(project: Project, name: str, own: int | None = None) -> None:
-    """A leaderboard names a column after its study, whichever kind that is."""
-    others = project.dialogue_studies.exclude(pk__in=[own] if own else [])
-    if others.filter(name=name).exists() or project.studies.filter(name=name).exists():
-        raise InputError(f"Another study is named {name}.")
-
-
 def _sample(study: DialogueStudy, splits: Sequence[Split]) -> None:
     """The splits take turns, so that an unfinished study is still even."""
     chance, drawn = random.Random(0), []
@@ -98,7 +92,7 @@ def _sample(study: DialogueStudy, splits: Sequence[Split]) -> None:
 
 def update_study(study: DialogueStudy, name: str, instructions: str, dialogues: int) -> None:
     with changing(study.project), study.locked():
-        _check_name(study.project, name, study.pk)
+        check_name(study.project, name, study)
         if study.kind == Kind.STORED and dialogues != study.design.dialogues:
             raise InputError("The sample of stored dialogues is drawn once, and can't change.")
         design = replace(study.design, dialogues=dialogues)
@@ -129,9 +123,8 @@ class DialogueStudyDeletion(Deletion):
     def losses(self) -> list[Entry]:
         study, link = self.row, self.row.get_absolute_url()
         written = study.items.filter(length__gt=0).count()
-        links = study.people.exclude(token=None).count() + bool(study.crowd_token)
         return [
             *counted(written, "conversation", link),
             *counted(tasks_done(study), "finished task", link),
-            *counted(links, "link"),
+            *counted(study.count_links(), "link"),
         ]

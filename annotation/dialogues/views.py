@@ -6,13 +6,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation.dialogues import exporting, forms, freezing, people, results, studies
+from annotation.dialogues import exporting, forms, freezing, results, studies
 from annotation.dialogues.design import TITLES, Kind
 from annotation.dialogues.models import DialogueStudy, Task
+from annotation.forms.annotators import NamesForm
+from annotation.views.annotators import change_annotator, save_crowd_link
 from evalsite.projects.access import MemberRequest, View, for_editors, for_viewers
 from evalsite.projects.deletions import confirm_delete
 from evalsite.projects.pages import download, form_page, page_of
-from evalsite.web.stale import is_current
 
 ABOUT = {
     Kind.RELAY: "Collect dialogues a message at a time, each from another worker.",
@@ -58,12 +59,12 @@ def detail(request: MemberRequest, dialogue_study_id: int) -> HttpResponse:
         "states": next(iter(progress.values())),
         "kept": sum(counts.get(results.Verdict.KEPT, 0) for counts in progress.values()),
         "board": None if study.collects else results.study_board(study),
-        "page": page_of(request, study.people.annotate(done=done).order_by("number"), 50),
+        "page": page_of(request, study.annotators.annotate(done=done).order_by("number"), 50),
         "frozen": frozen,
         "live": any(one.dataset.job.is_open for one in frozen),
     }
     if request.membership.can_edit:
-        for name, form in [("names_form", forms.NamesForm), ("crowd_form", forms.CrowdForm)]:
+        for name, form in [("form", NamesForm), ("crowd_form", forms.DialogueCrowdForm)]:
             context[name] = form(request.project, request.user, study=study)
     response = render(request, "dialogues/detail.html", context)
     response["Cache-Control"] = "no-store"  # It shows people's links.
@@ -96,22 +97,20 @@ def _form_view(form: type[forms.InProjectForm], title: str, submit: str) -> View
 
 
 settings = _form_view(forms.SettingsForm, "Settings", "Save")
-add_people = _form_view(forms.NamesForm, "Personal links", "Add people")
-crowd = _form_view(forms.CrowdForm, "Crowd link", "Save")
+add_people = _form_view(NamesForm, "Personal links", "Add people")
 freeze = _form_view(forms.FreezeForm, "Make a dataset", "Make a dataset")
 
 
 @for_editors
 @require_POST
 def change_person(request: MemberRequest, dialogue_study_id: int, person_id: int) -> HttpResponse:
-    study = study_of(request, dialogue_study_id)
-    person, change = get_object_or_404(study.people, pk=person_id), request.POST.get("change")
-    if is_current(request, person.token, person.excluded):
-        if change in ("revoke", "renew"):
-            people.set_link(person, change == "renew")
-        elif change in ("exclude", "include"):
-            people.set_excluded(person, change == "exclude")
-    return redirect(study)
+    return change_annotator(request, study_of(request, dialogue_study_id), person_id)
+
+
+@for_editors
+@require_POST
+def crowd(request: MemberRequest, dialogue_study_id: int) -> HttpResponse:
+    return save_crowd_link(request, study_of(request, dialogue_study_id), forms.DialogueCrowdForm)
 
 
 @for_editors

@@ -1,14 +1,12 @@
 """The pages of the people who take part. They have no account: a link is all that they hold."""
 
-from functools import partial
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from annotation.dialogues import assignment, people, screens
+from annotation.dialogues import assignment, screens
 from annotation.dialogues.answers import AnswersForm
 from annotation.dialogues.models import DialogueStudy, Person
-from annotation.views.rating import GONE, by_link, crowd_page, notice
+from annotation.views.links import GONE, by_link, crowd_page, notice
 from evalsite.errors import InputError
 
 
@@ -56,9 +54,4 @@ def _page(request: HttpRequest, screen: screens.Screen, error: str = "") -> Http
 
 @by_link
 def crowd(request: HttpRequest, token: str) -> HttpResponse:
-    study = DialogueStudy.objects.filter(crowd_token=token).first()
-    if study is None:
-        return notice(request, GONE, 404)
-    return crowd_page(
-        request, partial(people.join_crowd, study), "dialogues/crowd.html", study=study
-    )
+    return crowd_page(request, token, DialogueStudy, assignment.find_work, "dialogues/crowd.html")

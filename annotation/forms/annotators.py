@@ -1,37 +1,37 @@
 from typing import Any
 
 from django import forms
-from django.urls import reverse
 
 from annotation import annotators, studies
-from annotation.forms.studies import InStudyForm
+from annotation.base_models import BaseStudy
+from evalsite.projects.forms import InProjectForm
 from evalsite.web.forms import Form, StaleCheck
 
 
-class NamesField(forms.CharField):
-    """Gives a list of names. An empty name stands for one link that is not named."""
+class AnyStudyForm(InProjectForm):
+    """About a study of either kind."""
 
-    def __init__(self) -> None:
-        super().__init__(
-            max_length=100_000,
-            required=False,
-            widget=forms.Textarea({"rows": 3}),
-            help_text="One a line; only editors see them. Leave it empty for one unnamed link.",
-        )
-
-    def clean(self, value: Any) -> Any:
-        return list(filter(None, map(str.strip, super().clean(value).splitlines()))) or [""]
+    def __init__(self, *args: Any, study: BaseStudy) -> None:
+        super().__init__(*args)
+        self.study = study
 
 
-class NamesForm(InStudyForm):
-    names = NamesField()
+class NamesForm(AnyStudyForm):
+    names = forms.CharField(
+        max_length=100_000,
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="One a line; only editors see them. Leave it empty for one unnamed link.",
+    )
 
     def save(self) -> str:
-        annotators.add_annotators(self.study, self.cleaned_data["names"])
-        return reverse("study-annotators", args=[self.project.pk, self.study.pk])
+        names = filter(None, map(str.strip, self.cleaned_data["names"].splitlines()))
+        annotators.add_annotators(self.study, list(names) or [""])
+        return self.study.annotators_url
 
 
-class CrowdForm(StaleCheck, InStudyForm):
+class CrowdForm(StaleCheck, AnyStudyForm):
+    usual_quota = 20
     quota = forms.IntegerField(
         min_value=1, max_value=studies.MOST_EXAMPLES, label="Examples per worker"
     )
@@ -43,7 +43,7 @@ class CrowdForm(StaleCheck, InStudyForm):
         super().__init__(*args, **kwargs)
         options = self.study.options
         self.initial = {
-            "quota": options.crowd_quota or 20,
+            "quota": options.crowd_quota or self.usual_quota,
             "completion_code": options.completion_code,
         }
 
@@ -52,7 +52,7 @@ class CrowdForm(StaleCheck, InStudyForm):
 
     def save(self) -> str:
         annotators.open_to_crowd(self.study, **self.cleaned_data)
-        return reverse("study-annotators", args=[self.project.pk, self.study.pk])
+        return self.study.annotators_url
 
 
 class WorkerForm(Form):

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from annotation import comparisons, criteria, designing, exercises, studies
+from annotation.base_models import check_name
 from annotation.criteria import BUILT_IN, READY_MADE
 from annotation.forms.studies import OptionsForm
 from annotation.models import Study
@@ -157,7 +158,7 @@ class DesignForm(OptionsForm):
             self.design = studies.checked(self.runs, design)
             self.options = self.changed(self.study.options if self.study else Options())
             studies.check_options(self.design, self.options)
-            studies.check_name(self.project, data["name"], self.study)
+            check_name(self.project, data["name"], self.study)
         except InputError as error:
             raise forms.ValidationError(str(error)) from error
 

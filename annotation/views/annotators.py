@@ -6,6 +6,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from annotation import annotators, quality
+from annotation.base_models import BaseStudy
 from annotation.forms.annotators import CrowdForm, NamesForm
 from annotation.views.studies import study_of
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
@@ -15,10 +16,10 @@ from evalsite.web.stale import is_current
 CHANGES = {
     "exclude": (
         lambda annotator: annotators.set_excluded(annotator, True),
-        "{} is excluded. Their ratings are kept but don't count, and their examples go to others.",
+        "{} is excluded. Their work is kept but doesn't count, and others do it again.",
     ),
     "include": (lambda annotator: annotators.set_excluded(annotator, False), "{} counts again."),
-    "revoke": (annotators.revoke, "The link of {} no longer works. Their ratings still count."),
+    "revoke": (annotators.revoke, "The link of {} no longer works. Their work still counts."),
     "renew": (annotators.renew_link, "{} has a new link. Any earlier one no longer works."),
 }
 
@@ -46,25 +47,34 @@ def index(request: MemberRequest, study_id: int) -> HttpResponse:
 @for_editors
 @require_POST
 def crowd(request: MemberRequest, study_id: int) -> HttpResponse:
-    study = study_of(request, study_id, job=None)
-    form = CrowdForm(request.project, request.user, request.POST, study=study)
-    if not is_current(request, form.stored_state()):
-        return redirect("study-annotators", request.project.pk, study.pk)
-    if "withdraw" in request.POST:
-        annotators.close_to_crowd(study)
-    elif not form.submit():
-        messages.error(request, " ".join(str(errors[0]) for errors in form.errors.values()))
-    return redirect("study-annotators", request.project.pk, study.pk)
+    return save_crowd_link(request, study_of(request, study_id, job=None), CrowdForm)
 
 
 @for_editors
 @require_POST
 def change(request: MemberRequest, study_id: int, annotator_id: int) -> HttpResponse:
-    annotator = get_object_or_404(study_of(request, study_id).annotators, pk=annotator_id)
+    return change_annotator(request, study_of(request, study_id), annotator_id)
+
+
+def save_crowd_link(
+    request: MemberRequest, study: BaseStudy, form_class: type[CrowdForm]
+) -> HttpResponse:
+    form = form_class(request.project, request.user, request.POST, study=study)
+    if not is_current(request, form.stored_state()):
+        return redirect(study.annotators_url)
+    if "withdraw" in request.POST:
+        annotators.close_to_crowd(study)
+    elif not form.submit():
+        messages.error(request, " ".join(str(errors[0]) for errors in form.errors.values()))
+    return redirect(study.annotators_url)
+
+
+def change_annotator(request: MemberRequest, study: BaseStudy, annotator_id: int) -> HttpResponse:
+    annotator = get_object_or_404(study.annotators, pk=annotator_id)
     if request.POST.get("change") not in CHANGES:
         raise BadRequest
     act, outcome = CHANGES[request.POST["change"]]
     if is_current(request, annotator.token, annotator.excluded):
         act(annotator)
         messages.success(request, outcome.format(annotator.name))
-    return redirect("study-annotators", request.project.pk, study_id)
+    return redirect(study.annotators_url)

@@ -12,7 +12,8 @@ from annotation.forms.studies import ImportForm, RatedTableForm, SettingsForm
 from annotation.models import Study
 from annotation.schemas import Design, Options, Schedule
 from annotation.shown_questions import Questionnaire, shuffled, to_rate
-from annotation.views.rating import notice, rating_page
+from annotation.views.links import notice
+from annotation.views.rating import rating_page
 from annotation.views.studies import study_of
 from evalsite.projects.access import MemberRequest, for_editors
 from evalsite.projects.models import Split

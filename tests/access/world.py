@@ -6,9 +6,8 @@ from django.apps import apps
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from annotation.annotators import open_to_crowd
+from annotation.annotators import add_annotators, open_to_crowd
 from annotation.dialogues import design as dialogue_design
-from annotation.dialogues import people
 from annotation.dialogues.studies import create_study as create_dialogue_study
 from annotation.dialogues.topics import NewTopic
 from annotation.exercises import add_exercise
@@ -118,8 +117,8 @@ def build(tag, members):
         dialogue_design.Design(),
         topics=[NewTopic(f"{tag}text topic")],
     )
-    people.open_to_crowd(relay, 2, f"{tag}code")
-    writer, talker = people.add_people(relay, [f"{tag}person-seven", f"{tag}person-eight"])
+    open_to_crowd(relay, 2, f"{tag}code")
+    writer, talker = add_annotators(relay, [f"{tag}person-seven", f"{tag}person-eight"])
     Talker(writer.get_absolute_url()).next().send(f"{tag}text message")
     snapshot = publish(Scope(split), Choices())
     naming = publish(Scope(split), Choices(), with_annotators=True, with_examples=True)

@@ -14,6 +14,7 @@ from annotation.dialogues.topics import parse_topics
 from evalsite.conversations.models import Conversation, Message, Topic
 from evalsite.errors import InputError
 from evalsite.projects.models import Dataset
+from tests.annotation.raters import add_runs, add_study
 from tests.support.project import work_off_jobs
 from tests.support.talkers import Talker
 
@@ -92,7 +93,7 @@ def test_every_message_can_come_from_a_new_worker_and_most_judges_decide(begin):
 def test_an_excluded_workers_dialogue_is_written_again(begin, api):
     study, talkers = begin(4, topics=TOPICS[:1], dialogues=1, turns=1)
     work(talkers)
-    api.patch(f"dialogue-studies/{study.pk}/people/{study.people.first().pk}", excluded=True)
+    api.patch(f"dialogue-studies/{study.pk}/people/{study.annotators.first().pk}", excluded=True)
     work(talkers)
     assert results.verdicts(study) == {1: "given up or excluded", 2: "kept"}
 
@@ -190,6 +191,15 @@ def test_a_crowd_worker_gets_the_code_after_the_quota(begin, api):
     assert "PAID" in worker.page and worker.next().step == "over"
     assert browser.post(link, {"worker": "W1"})["Location"] == worker.address
     assert Client().post(link, {"worker": "w1"}).status_code == 409
+    api.delete(f"dialogue-studies/{study.pk}/crowd")
+    assert browser.post(link, {"worker": "w1"})["Location"] == worker.address
+    assert "has been withdrawn" in Client().post(link, {"worker": "w2"}).text
+
+
+def test_the_two_kinds_of_study_share_no_name(begin, project):
+    study, _ = begin(0, topics=TOPICS)
+    with pytest.raises(InputError, match="study named"):
+        add_study(add_runs(project, 1), name=study.name)
 
 
 def test_topics_are_read_as_typed_or_refused():

@@ -151,7 +151,7 @@ def test_stored_dialogues_are_rated_whole(begin, split):
     while busy := [one for one in talkers if one.look().step == "next"]:
         for one in busy:
             if one.next().step == "rate":
-                item = study.people.get(token=one.address.split("/")[-2]).tasks.last().item
+                item = study.annotators.get(token=one.address.split("/")[-2]).tasks.last().item
                 assert one.page.count('class="turn ') == len(item.stored.dialogue.turns)
                 one.do("rate", **{"success-0": 1, "overall-0": 2 + item.systems[0]})
     board = study_board(study)

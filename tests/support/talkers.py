@@ -64,13 +64,14 @@ class Talker:
 def open_live_study(site, people):
     """On a running site, with its first trained variant. Gives the people's addresses."""
     return site.python(f"""
-from annotation.dialogues import people, studies
+from annotation.annotators import add_annotators
+from annotation.dialogues import studies
 from annotation.dialogues.design import BUILT_IN, Design, Kind
 from evalsite.runs.models import Variant
 variant = Variant.objects.filter(checkpoint__isnull=False).earliest("pk")
 design = Design(dialogues=5000, turns=3, least_wait=0, criteria=(BUILT_IN["overall"],))
 study = studies.create_study(variant.project, "Live", Kind.LIVE, design, variants=[variant])
-for person in people.add_people(study, [""] * {people}):
+for person in add_annotators(study, [""] * {people}):
     print(person.get_absolute_url())
 """).split()
 

@@ -3,12 +3,12 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from django.shortcuts import get_object_or_404
-from django.urls import reverse
 from ninja import Field, Router, Schema
 from pydantic import Field as BodyField
 
-from annotation.dialogues import exporting, freezing, people, results, studies
-from annotation.dialogues.design import BUILT_IN, DEFAULT_CRITERIA, Design, Kind
+from annotation import annotators
+from annotation.dialogues import exporting, freezing, results, studies
+from annotation.dialogues.design import BUILT_IN, DEFAULT_CRITERIA, MOST_TASKS, Design, Kind
 from annotation.dialogues.forms import DESIGN, FIELDS, OWN_QUESTIONS
 from annotation.dialogues.models import DialogueStudy, Person
 from annotation.dialogues.topics import NewTopic, topics_in
@@ -19,7 +19,7 @@ from evalsite.api.bodies import Body, Flag, Id, Name, Text, Whole, row_named, ro
 from evalsite.api.paging import paged
 from evalsite.api.problems import require_confirmation
 from evalsite.api.routes.leaderboards import LeaderboardJson, as_json
-from evalsite.api.routes.studies import CrowdLinkJson
+from evalsite.api.routes.studies import CrowdLinkJson, crowd_link_of
 from evalsite.api.study_bodies import OwnCriterion
 from evalsite.conversations.talking import able_to_reply
 from evalsite.errors import FieldError
@@ -77,7 +77,7 @@ class PersonChange(Body):
 
 
 class NewDialogueCrowdLink(Body):
-    quota: Whole = BodyField(ge=1, le=people.MOST_TASKS, description="Tasks per worker.")
+    quota: Whole = BodyField(ge=1, le=MOST_TASKS, description="Tasks per worker.")
     completion_code: Annotated[Text, BodyField(max_length=100)] = ""
 
 
@@ -189,14 +189,14 @@ def remove_dialogue_study(
 @router.get(ONE + "/people", response=list[PersonJson], auth=EDITORS)
 @paged
 def list_people(request: MemberRequest, project_id: int, dialogue_study_id: int) -> Any:
-    return study_of(request, dialogue_study_id).people.all()
+    return study_of(request, dialogue_study_id).annotators.all()
 
 
 @router.post(ONE + "/people", response={201: list[PersonJson]})
 def add_people(
     request: MemberRequest, project_id: int, dialogue_study_id: int, body: NewPeople
 ) -> Any:
-    return people.add_people(study_of(request, dialogue_study_id), body.names)
+    return annotators.add_annotators(study_of(request, dialogue_study_id), body.names)
 
 
 @router.patch(ONE + "/people/{int:person_id}", response=PersonJson)
@@ -207,11 +207,12 @@ def change_person(
     person_id: int,
     body: PersonChange,
 ) -> Any:
-    person = get_object_or_404(study_of(request, dialogue_study_id).people, pk=person_id)
+    person = get_object_or_404(study_of(request, dialogue_study_id).annotators, pk=person_id)
     if body.excluded is not None:
-        people.set_excluded(person, body.excluded)
+        annotators.set_excluded(person, body.excluded)
     if body.has_link is not None:
-        people.set_link(person, body.has_link)
+        (annotators.renew_link if body.has_link else annotators.revoke)(person)
+    person.refresh_from_db()
     return person
 
 
@@ -220,16 +221,15 @@ def open_dialogues_to_crowd(
     request: MemberRequest, project_id: int, dialogue_study_id: int, body: NewDialogueCrowdLink
 ) -> Any:
     study = study_of(request, dialogue_study_id)
-    people.open_to_crowd(study, body.quota, body.completion_code)
-    link = request.build_absolute_uri(reverse("talk-crowd", args=[study.crowd_token]))
-    return {"link": link, "quota": study.crowd_quota, "completion_code": study.completion_code}
+    annotators.open_to_crowd(study, body.quota, body.completion_code)
+    return crowd_link_of(request, study)
 
 
 @router.delete(ONE + "/crowd", response={204: None})
 def withdraw_dialogues_from_crowd(
     request: MemberRequest, project_id: int, dialogue_study_id: int
 ) -> None:
-    people.close_to_crowd(study_of(request, dialogue_study_id))
+    annotators.close_to_crowd(study_of(request, dialogue_study_id))
 
 
 @router.post(ONE + "/datasets", response={201: FrozenJson})

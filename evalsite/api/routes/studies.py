@@ -2,11 +2,11 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from django.urls import reverse
 from ninja import Field, Router, Schema
 from pydantic import BaseModel
 
 from annotation import annotators, designing, importing, quality, studies
+from annotation.base_models import BaseStudy
 from annotation.deletions import StudyDeletion
 from annotation.models import Study
 from annotation.schemas import Options
@@ -72,6 +72,11 @@ class CrowdLinkJson(BaseModel):
     link: str
     quota: int
     completion_code: str
+
+
+def crowd_link_of(request: MemberRequest, study: BaseStudy) -> CrowdLinkJson:
+    link, terms = request.build_absolute_uri(study.crowd_url), study.options
+    return CrowdLinkJson(link=link, quota=terms.crowd_quota, completion_code=terms.completion_code)
 
 
 @router.get(ALL, response=list[StudyJson])
@@ -170,9 +175,7 @@ def open_to_crowd(
     """One link for Prolific, MTurk or a class. It stays the same until it is withdrawn."""
     study = study_of(request, study_id, job=None)
     annotators.open_to_crowd(study, body.quota, body.completion_code or "")
-    link = request.build_absolute_uri(reverse("crowd", args=[study.crowd_token]))
-    options = study.options
-    return {"link": link, "quota": options.crowd_quota, "completion_code": options.completion_code}
+    return crowd_link_of(request, study)
 
 
 @router.delete(ONE + "/crowd", response={204: None})
