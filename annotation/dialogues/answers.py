@@ -19,6 +19,7 @@ COHERENT = Criterion(
     "yes_no",
 )
 PREFERENCE = "preference"
+SIDE_BY_SIDE = Criterion(PREFERENCE, "Preference", "Which assistant was better?", "preference")
 SIDES = "AB"
 SHARES = {"A": 1.0, "B": 0.0, "tie": 0.5}  # of the win, for the side that was shown first
 
@@ -55,7 +56,7 @@ class AnswersForm(Form):
                 self.fields[f"{criterion.key}-{side}"] = _field(criterion, about)
         if len(self.sides) > 1:
             self.fields[PREFERENCE] = forms.ChoiceField(
-                label="Which assistant was better?",
+                label=SIDE_BY_SIDE.question,
                 choices=[("A", "Assistant A"), ("B", "Assistant B"), ("tie", "Neither")],
                 widget=forms.RadioSelect,
             )

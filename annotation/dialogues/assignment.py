@@ -53,7 +53,7 @@ def find_work(person: Person) -> Work | None:
         return None
     if study.kind == Kind.LIVE:
         return _live_conversation(person)
-    if study.kind == Kind.PAIRS and (waiting := _waiting_partner(person)):
+    if study.kind == Kind.PAIRS and (waiting := waiting_partner(person)):
         return waiting
     if item := _to_rate(person):
         return Work(Role.RATER, item)
@@ -69,12 +69,16 @@ def take_work(person: Person) -> None:
         return
     item = work.item or _begin(person, work)
     if work.item and item.state == Item.State.WAITING:
-        item.state, item.moved_at = Item.State.OPEN, timezone.now()
-        item.save()
+        begin_pair(item)
     elif study.kind == Kind.RELAY and work.role != Role.RATER:
         item.tasks.filter(state=Task.State.HELD).update(state=Task.State.LAPSED)
     number = person.tasks.count() + 1
     item.tasks.create(person=person, number=number, role=work.role, position=item.length)
+
+
+def begin_pair(item: Item) -> None:
+    item.state, item.moved_at = Item.State.OPEN, timezone.now()
+    item.save()
 
 
 def _in_hand(within: timedelta = IDLE, path: str = "") -> Q:
@@ -88,7 +92,8 @@ def _tasks_of_item(*conditions: Q, **fields: object) -> Exists:
 
 def usable_items(study: DialogueStudy) -> QuerySet[Item]:
     """Those that were not given up, and in which no excluded person wrote."""
-    spoilt = _tasks_of_item(~Q(role=Role.RATER), state=Task.State.DONE, person__excluded=True)
+    wrote = ~Q(role=Role.RATER) & Q(state=Task.State.DONE, unused_text="")
+    spoilt = _tasks_of_item(wrote, person__excluded=True)
     items = study.items.exclude(state=Item.State.ABANDONED).filter(~spoilt)
     if study.kind == Kind.RELAY:
         return items
@@ -113,6 +118,7 @@ def _next_turn(person: Person) -> Work | None:
     free = usable_items(person.study).filter(~_tasks_of_item(_in_hand()), state=Item.State.OPEN)
     free = free.annotate(seen=_tasks_of_item(person=person)).order_by("seen", "-length", "number")
     others = people.exclude(token=None).exclude(pk=person.pk).count()
+    excluded = set(person.study.annotators.filter(excluded=True).values_list("pk", flat=True))
     for item in free.prefetch_related("tasks").iterator(100):
         role, tasks = Role.WIZARD if item.length % 2 else Role.USER, item.tasks.all()
         own = [task for task in tasks if task.person_id == person.pk]
@@ -121,16 +127,18 @@ def _next_turn(person: Person) -> Work | None:
         ):
             continue
         # In a small group, enough people must stay out of a dialogue to judge it.
-        writers = {task.person_id: task.role for task in tasks if task.state == Task.State.DONE}
+        done = (task for task in tasks if task.state == Task.State.DONE)
+        writers = {task.person_id: task.role for task in done if task.person_id not in excluded}
         is_needed = own or design.one_turn_each or role not in writers.values()
         if is_needed or others - len(writers) >= design.raters:
             return Work(role, item)
     return None
 
 
-def _waiting_partner(person: Person) -> Work | None:
+def waiting_partner(person: Person) -> Work | None:
     waiting = Task.objects.filter(_in_hand(ABSENT), item__state=Item.State.WAITING)
-    other = waiting.filter(item__study=person.study).exclude(person=person).order_by("pk").first()
+    waiting = waiting.filter(item__study=person.study, person__excluded=False)
+    other = waiting.exclude(person=person).order_by("pk").first()
     if other is None:
         return None
     return Work(Role.USER if other.role == Role.WIZARD else Role.WIZARD, other.item)

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from annotation.dialogues.assignment import ABSENT
+from annotation.dialogues.assignment import ABSENT, begin_pair, waiting_partner
 from annotation.dialogues.design import Kind
 from annotation.dialogues.models import Item, Role, Task
 from evalsite.conversations.facts import encode_facts
@@ -32,9 +32,10 @@ def is_their_turn(task: Task) -> bool:
 def write(task: Task, text: str, used: Knowledge) -> None:
     item, study = task.item, task.person.study
     is_relay = study.kind == Kind.RELAY
-    if is_relay and task.state == Task.State.LAPSED:
+    # A turn by somebody who is excluded would leave the whole dialogue out, with the others' turns.
+    if is_relay and (task.state == Task.State.LAPSED or task.person.excluded):
         task.unused_text = text
-        task.end(Task.State.DONE, TOO_LATE)
+        task.end(Task.State.DONE, "" if task.person.excluded else TOO_LATE)
         return
     assert item.conversation
     speaker = Speaker.SYSTEM if task.role == Role.WIZARD else Speaker.USER
@@ -63,6 +64,8 @@ def is_due_to_report(task: Task) -> bool:
 def report_presence(task: Task) -> None:
     """One side of a pair is still there. If the other is not, the conversation ends."""
     now, item = timezone.now(), task.item
+    if item.state == Item.State.WAITING and _join_another_who_waits(task):
+        return
     held = item.tasks.filter(state=Task.State.HELD)
     if now - task.active_at > ABSENT:
         # Neither could report if the site was down, so the partner's time starts again too.
@@ -77,6 +80,19 @@ def report_presence(task: Task) -> None:
         _end_pair(item, partner, PARTNER_LEFT)
     elif is_overdue:
         _end_pair(item, task if is_their_turn(task) else partner, PARTNER_LEFT)
+
+
+def _join_another_who_waits(task: Task) -> bool:
+    """Somebody who came while this person's page was silent has begun a wait of their own."""
+    work = None if task.person.excluded else waiting_partner(task.person)
+    if work is None or work.item is None:
+        return False
+    task.item.state = Item.State.ABANDONED
+    task.item.save()
+    task.item, task.role, task.active_at = work.item, work.role, timezone.now()
+    task.save()
+    begin_pair(work.item)
+    return True
 
 
 def leave(task: Task) -> None:

@@ -8,6 +8,7 @@ from annotation.dialogues.models import DialogueStudy
 from annotation.exporting import csv_pieces
 from evalsite.corpus import native
 from evalsite.judgements import exports
+from evalsite.judgements.definitions import with_definitions
 
 
 def dialogue_lines(study: DialogueStudy, *, everything: bool = False) -> Iterator[bytes]:
@@ -20,5 +21,5 @@ def dialogue_lines(study: DialogueStudy, *, everything: bool = False) -> Iterato
 
 def judgements_csv(study: DialogueStudy, *, preferences: bool = False) -> Iterator[bytes]:
     table, questions = results.tables(study)[preferences]
-    table, keys = table.counted(), [question.key for question in questions]
+    table, keys = with_definitions(table.counted(), questions), [one.key for one in questions]
     return csv_pieces(chain([exports.header(table, keys)], exports.rows(table, keys)))

@@ -20,6 +20,7 @@ from annotation.dialogues.design import (
 from annotation.dialogues.models import DialogueStudy
 from annotation.dialogues.topics import parse_topics, topics_in
 from annotation.forms.annotators import CrowdForm
+from annotation.forms.studies import consent_field
 from evalsite.conversations.talking import able_to_reply
 from evalsite.projects.forms import InProjectForm, SplitField, seed_field
 from evalsite.projects.models import Project, Split
@@ -34,7 +35,7 @@ Arsenal | coach | Unai Emery
 Arsenal was founded in 1886."""
 
 _COLLECTION = ["topics", "topics_from", "dialogues", "turns", "raters"]
-FIELDS = {
+_OWN_FIELDS = {
     Kind.RELAY: [*_COLLECTION, "one_turn_each"],
     Kind.PAIRS: _COLLECTION,
     Kind.LIVE: [
@@ -43,6 +44,7 @@ FIELDS = {
     ],
     Kind.STORED: ["splits", "dialogues", "raters", "built_in"],
 }
+FIELDS = {kind: ["name", *own, "instructions", "consent"] for kind, own in _OWN_FIELDS.items()}
 
 
 def _number(name: str, **kwargs: Any) -> forms.IntegerField:
@@ -106,6 +108,7 @@ class NewStudyForm(InProjectForm):
         widget=forms.CheckboxSelectMultiple,
     )
     instructions = _instructions()
+    consent = consent_field()
 
     def __init__(self, project: Project, user: User, *args: Any, kind: Kind) -> None:
         super().__init__(project, user, *args)
@@ -117,7 +120,7 @@ class NewStudyForm(InProjectForm):
         fields["dialogues"].label = f"Dialogues for each {each}"
         if each == "topic":
             fields["raters"].label = "Judges of each dialogue's coherence"
-        self.fields = {name: fields[name] for name in ["name", *FIELDS[kind], "instructions"]}
+        self.fields = {name: fields[name] for name in FIELDS[kind]}
         self.groups = {"main": list(self.fields)}
         for n in range(OWN_QUESTIONS * ("built_in" in self.fields)):
             own = {
@@ -156,6 +159,7 @@ class NewStudyForm(InProjectForm):
             self.kind,
             Design(**settings, criteria=criteria),
             instructions=data["instructions"],
+            consent=data["consent"],
             topics=topics,
             variants=list(data.get("variants", ())),
             splits=list(data.get("splits", ())),
@@ -168,10 +172,10 @@ class SettingsForm(StaleCheck, InProjectForm):
     name = forms.CharField(max_length=100)
     dialogues = _number("dialogues", label="Dialogues for each topic or system")
     instructions = _instructions()
+    consent = consent_field()
 
     def __init__(self, *args: Any, study: DialogueStudy) -> None:
-        shown = {"name": study.name, "instructions": study.instructions}
-        super().__init__(*args, initial=shown | {"dialogues": study.design.dialogues})
+        super().__init__(*args, initial=studies.settings_of(study))
         self.study = study
         self.fields["dialogues"].disabled = study.kind == Kind.STORED
 

@@ -1,5 +1,6 @@
 """A study's conversations as dialogues of a dataset, and the job that stores such a dataset."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from statistics import fmean
 
@@ -11,8 +12,8 @@ from annotation.dialogues.assignment import usable_items
 from annotation.dialogues.models import DialogueStudy, FrozenDataset, Item
 from annotation.dialogues.results import Verdict, verdicts
 from evalsite.conversations.facts import decode_facts
-from evalsite.conversations.models import Message
-from evalsite.conversations.transcripts import exchanges_of
+from evalsite.conversations.models import Message, State
+from evalsite.conversations.transcripts import Exchange, exchanges_of
 from evalsite.corpus.model import Dialogue, Knowledge, Triple, Turn, triples_in
 from evalsite.corpus.splits import draw_splits
 from evalsite.errors import InputError
@@ -59,6 +60,12 @@ def _turn(message: Message, has_triples: bool) -> Turn:
     return replace(turn, entities=entities, used_knowledge=used)
 
 
+def _is_answered(exchange: Exchange, sides: int) -> bool:
+    """The last is not, if a pair broke up or if a reply after the required turns failed."""
+    replies = map(exchange.replies.get, range(sides))
+    return all(reply and reply.state == State.DONE for reply in replies)
+
+
 def dialogues_in(study: DialogueStudy, numbers: Collection[int]) -> Iterator[Dialogue]:
     """A live conversation gives one for each side, in a split that is named after its variant."""
     topics, names = {topic.pk: topic for topic in study.topics}, study.system_names()
@@ -68,7 +75,8 @@ def dialogues_in(study: DialogueStudy, numbers: Collection[int]) -> Iterator[Dia
         if item.number not in numbers or not (item.conversation and item.conversation.topic_id):
             continue
         topic = topics[item.conversation.topic_id]
-        exchanges = [one for one in exchanges_of(item.conversation.messages.all()) if one.replies]
+        exchanges = exchanges_of(item.conversation.messages.all())
+        exchanges = [one for one in exchanges if _is_answered(one, len(item.systems) or 1)]
         has_triples = bool(triples_in(topic.knowledge))
         for side, system in enumerate(item.systems or [None]):
             said = (one for each in exchanges for one in (each.message, each.replies[side]))
@@ -92,14 +100,27 @@ def start_freezing(study: DialogueStudy, name: str = "", seed: int = 0) -> Datas
     if len(numbers := sorted(good_numbers(study))) < 3:
         raise InputError(f"Three splits need 3 kept dialogues, and there are {len(numbers)}.")
     with changing(project := study.project):
+        _assign_splits(study, set(numbers), seed)
         name = importing.free_name(project, name or study.name)
-        job = enqueue(project.pk, "freeze", f"Make {name}", numbers=numbers, seed=seed)
+        job = enqueue(project.pk, "freeze", f"Make {name}", numbers=numbers)
         dataset = project.datasets.create(name=name, description=f"Collected in {study}.", job=job)
         study.frozen.create(dataset=dataset)
     return dataset
 
 
-def freeze(attempt: Attempt, numbers: list[int], seed: int) -> None:
+def _assign_splits(study: DialogueStudy, numbers: set[int], seed: int) -> None:
+    """A dialogue keeps its split, so that no later dataset tests a model on what it learnt."""
+    items = {item.unit: item for item in study.items.all() if item.number in numbers}
+    drawn = draw_splits(items, seed)
+    lacking = Counter(drawn.values()) - Counter(item.split for item in items.values())
+    new = [items[unit] for unit in drawn if not items[unit].split]
+    for item in new:
+        item.split = next((name for name in ("test", "dev") if lacking[name]), "train")
+        lacking[item.split] -= 1
+    Item.objects.bulk_update(new, ["split"], batch_size=500)
+
+
+def freeze(attempt: Attempt, numbers: list[int]) -> None:
     dataset = attempt.job.dataset
     if dataset.ready:
         return
@@ -109,7 +130,7 @@ def freeze(attempt: Attempt, numbers: list[int], seed: int) -> None:
     attempt.begin("Storing the dialogues")
     importing.clear(attempt, dataset)
     dialogues = list(dialogues_in(frozen.study, set(numbers)))
-    splits = draw_splits((dialogue.id for dialogue in dialogues), seed)
+    splits = {item.unit: item.split for item in frozen.study.items.all()}
     dialogues = [
         replace(dialogue, split=name)
         for name in ("train", "dev", "test")

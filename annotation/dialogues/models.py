@@ -90,6 +90,8 @@ class Item(models.Model):
     length = models.PositiveIntegerField(default=0)  # the position of the next message
     moved_at = models.DateTimeField(default=timezone.now)  # when its last message came
     shown_at = models.DateTimeField(null=True)  # A variant's last reply is hidden until then.
+    # Its split in every dataset of the study, from the first one that it was frozen into.
+    split = models.CharField(max_length=5, default="")
 
     class Meta:
         ordering = ["number"]

@@ -1,23 +1,25 @@
 """What a study of dialogues has gathered: its table of judgements, verdicts and boards."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from annotation.base_models import pseudonym
 from annotation.batches import decode_rows
-from annotation.dialogues.answers import COHERENT, PREFERENCE, criteria_of
+from annotation.dialogues.answers import COHERENT, PREFERENCE, SIDE_BY_SIDE, criteria_of
 from annotation.dialogues.assignment import usable_items
 from annotation.dialogues.design import Kind
 from annotation.dialogues.models import DialogueStudy, Item, Task
 from evalsite.judgements.columns import rating_columns
-from evalsite.judgements.preference import Preference
 from evalsite.judgements.question import Question
 from evalsite.judgements.table import Judgement, Judgements, Status
 from evalsite.projects.models import Split
 from evalsite.report.board import PAGE_DRAWS, build_leaderboard
 from evalsite.report.model import Leaderboard
+from evalsite.report.wording import counted
 from evalsite.stats.column import Column
 from evalsite.web.cache import PAIR_BYTES, remembered
 
@@ -33,11 +35,11 @@ def tables(study: DialogueStudy) -> tuple[Table, Table]:
     """Its ratings, and its preferences. The unit is a whole dialogue."""
     names, overlap = study.system_names() or [COLLECTED], study.design.raters
     tasks = Task.objects.filter(item__study=study).exclude(rows="").order_by("active_at", "pk")
-    ratings, preferences, counted = [], [], Counter[int]()
+    ratings, preferences, raters = [], [], Counter[int]()
     for stored, is_excluded in tasks.values_list("rows", "person__excluded"):
         rows = decode_rows(stored)
-        counted[rows.item[0]] += not is_excluded
-        is_spare = study.kind != Kind.LIVE and counted[rows.item[0]] > overlap
+        raters[rows.item[0]] += not is_excluded
+        is_spare = study.kind != Kind.LIVE and raters[rows.item[0]] > overlap
         status = Status.EXCLUDED if is_excluded else Status.SPARE if is_spare else Status.RATED
         choice = rows.answers.pop(PREFERENCE, None)
         for n, system in enumerate(rows.system):
@@ -57,45 +59,79 @@ def tables(study: DialogueStudy) -> tuple[Table, Table]:
     asked: list[Question] = [one.as_question() for one in criteria_of(study)]
     return (
         Table(Judgements.of(ratings), asked),
-        Table(Judgements.of(preferences), [Preference(PREFERENCE, "Preference")]),
+        Table(Judgements.of(preferences), [SIDE_BY_SIDE.as_question()]),
     )
 
 
-def _columns(found: Iterable[tuple[str, Table]]) -> list[Column]:
-    return [
-        column
-        for label, (table, questions) in found
-        if len(table.counted())
-        for column in rating_columns(table, questions, study=label)
-    ]
+def unrated_conversations(study: DialogueStudy) -> Counter[str]:
+    """By variant, those that were given up after a failed reply, or that the annotator left."""
+    if study.kind != Kind.LIVE:
+        return Counter()
+    begun = study.items.filter(length__gt=0, tasks__person__excluded=False)
+    unrated, names = begun.exclude(pk__in=usable_items(study).values("pk")), study.system_names()
+    return Counter(names[one] for own in unrated.values_list("systems", flat=True) for one in own)
+
+
+def _columns(table: Table, label: str, unrated: Mapping[str, int]) -> Iterator[Column]:
+    """Unrated conversations are likely to be the poor ones, so each score says how many."""
+    if not len(table.judgements.counted()):
+        return
+    for column in rating_columns(*table, study=label):
+        entries, missing = dict(column.entries), dict(column.missing)
+        for name, count in unrated.items():
+            note = (
+                f"This leaves out {counted(count, 'conversation')} in which a reply failed or "
+                "the annotator left."
+            )
+            if entry := entries.get(name):
+                entries[name] = replace(entry, note=f"{entry.note} {note}".strip())
+            else:
+                missing[name] = note
+        yield replace(column, entries=entries, missing=missing)
+
+
+def _version(study: DialogueStudy) -> Hashable:
+    """A conversation counts as left once it has been idle, which changes no row."""
+    unrated = tuple(sorted(unrated_conversations(study).items()))
+    return study.pk, study.created_at, study.version, study.name, unrated
 
 
 def study_board(study: DialogueStudy) -> Leaderboard:
     names = study.system_names()
 
     def make() -> Leaderboard:
-        columns = _columns(("", table) for table in tables(study))
+        unrated = unrated_conversations(study)
+        columns = [column for table in tables(study) for column in _columns(table, "", unrated)]
         return build_leaderboard(columns, names, title=study.name, max_draws=PAGE_DRAWS)
 
-    key = ("dialogues", study.pk, study.created_at, study.version, study.name, tuple(names))
+    key = ("dialogues", _version(study), tuple(names))
     return remembered(key, make, lambda board: PAIR_BYTES * len(board.comparisons))
+
+
+def _shown_tables(study: DialogueStudy, variants: Collection[str]) -> Iterator[tuple[str, Table]]:
+    for label, (table, questions) in zip(["live", "side by side"], tables(study), strict=True):
+        shown = table.system.among(variants) & table.opponent.among(["", *variants])
+        if len(table := table[shown].counted()):
+            yield f"{study.name}, {label}", Table(table, questions)
 
 
 def live_tables(split: Split, variants: Collection[str]) -> Iterator[tuple[str, Table]]:
     """What live studies add to the split's leaderboard, where that shows these variants."""
     for study in split.dialogue_studies.all():
-        for label, (table, questions) in zip(["live", "side by side"], tables(study), strict=True):
-            shown = table.system.among(variants) & table.opponent.among(["", *variants])
-            if len(table := table[shown].counted()):
-                yield f"{study.name}, {label}", Table(table, questions)
+        yield from _shown_tables(study, variants)
 
 
 def live_columns(split: Split, variants: Collection[str]) -> list[Column]:
-    return _columns(live_tables(split, variants))
+    columns: list[Column] = []
+    for study in split.dialogue_studies.all():
+        unrated = {name: n for name, n in unrated_conversations(study).items() if name in variants}
+        for label, table in _shown_tables(study, variants):
+            columns += _columns(table, label, unrated)
+    return columns
 
 
 def live_version(split: Split) -> Hashable:
-    return tuple(split.dialogue_studies.values_list("pk", "created_at", "version", "name"))
+    return tuple(map(_version, split.dialogue_studies.all()))
 
 
 class Verdict(StrEnum):

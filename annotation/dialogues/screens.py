@@ -23,7 +23,10 @@ ENDED = "Those answers were not saved, because that task had already been answer
 
 @dataclass
 class Screen:
-    """`step` is one of: next, idle, over, lobby, waiting, write, failed and rate."""
+    """Between tasks, `step` is consent, declined, next, idle or over.
+
+    In a task it is lobby, waiting, write, failed or rate.
+    """
 
     person: Person
     step: str
@@ -92,7 +95,8 @@ def screen_of(person: Person) -> Screen:
     study, task = person.study, assignment.current_task(person)
     if task is None or not task.is_open:
         if assignment.find_work(person):
-            return Screen(person, "next", task)
+            is_asked = study.options.needs_consent(person.consent)
+            return Screen(person, "consent" if is_asked else "next", task)
         is_over = study.closed or person.excluded or assignment.has_met_quota(person)
         return Screen(person, "over" if is_over or not study.collects else "idle", task)
     item = task.item
@@ -111,7 +115,7 @@ def screen_of(person: Person) -> Screen:
     elif live.is_waiting(item, screen.exchanges):
         screen.step = "waiting"
     elif live.failed_replies(item, screen.exchanges):
-        screen.step = "failed"
+        screen.step, screen.may_rate = "failed", len(screen.exchanges) > study.design.turns
     else:
         screen.may_rate = not screen.turns_left
         if len(screen.exchanges) >= study.design.turns + live.EXTRA_TURNS:
@@ -164,6 +168,8 @@ def act(person: Person, data: QueryDict) -> None:
         if action == "next":
             if screen.step == "next":
                 assignment.take_work(person)
+        elif action == "agree":
+            _agree(person, str(data.get("consent")))
         elif task and task.is_open and data.get("task") == str(task.number):
             _act_on_task(screen, task, data)
         elif action == "send":
@@ -172,6 +178,13 @@ def act(person: Person, data: QueryDict) -> None:
             named = _named_task(person, data)
             if not (named and AnswersForm(named, data).is_saved()):
                 raise InputError(ENDED)
+
+
+def _agree(person: Person, digest: str) -> None:
+    if person.study.options.needs_consent(digest):
+        raise InputError("The text has changed since you opened this page. Please read it again.")
+    person.consent = person.study.options.consent_digest
+    person.save(update_fields=["consent"])
 
 
 def position_of(screen: Screen) -> int:
@@ -203,7 +216,7 @@ def _act_on_task(screen: Screen, task: Task, data: QueryDict) -> None:
     elif action == "skip":
         if screen.in_pair:
             collecting.leave(task)
-        elif screen.step == "failed":
+        elif screen.step == "failed" and not screen.may_rate:
             live.give_up(task)
         elif not is_live:  # Leaving a poor variant unrated would raise its score.
             task.end(Task.State.SKIPPED)

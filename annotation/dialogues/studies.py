@@ -3,8 +3,8 @@
 import random
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import Any
 
-import msgspec
 from django.db import models
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from annotation.base_models import check_name
 from annotation.dialogues.design import COLLECTING, MOST_ITEMS, MOST_SYSTEMS, Design, Kind
 from annotation.dialogues.models import DialogueStudy, Item, Task
 from annotation.dialogues.topics import NewTopic, check_topics
+from annotation.schemas import Terms, stored
 from evalsite.conversations.facts import encode_facts
 from evalsite.conversations.models import Topic, TopicSet
 from evalsite.errors import InputError
@@ -28,6 +29,7 @@ def create_study(
     design: Design,
     *,
     instructions: str = "",
+    consent: str = "",
     topics: Sequence[NewTopic] = (),
     variants: Sequence[Variant] = (),
     splits: Sequence[Split] = (),
@@ -42,7 +44,8 @@ def create_study(
             name=name,
             kind=kind,
             instructions=instructions,
-            stored_design=msgspec.json.encode(design).decode(),
+            stored_design=stored(design),
+            stored_options=stored(Terms(consent=consent)),
             topic_set=TopicSet.objects.create(project=project),
             split=board,
         )
@@ -90,7 +93,19 @@ def _sample(study: DialogueStudy, splits: Sequence[Split]) -> None:
     )
 
 
-def update_study(study: DialogueStudy, name: str, instructions: str, dialogues: int) -> None:
+def settings_of(study: DialogueStudy) -> dict[str, Any]:
+    """What `update_study` takes, as it is now."""
+    return {
+        "name": study.name,
+        "instructions": study.instructions,
+        "consent": study.options.consent,
+        "dialogues": study.design.dialogues,
+    }
+
+
+def update_study(
+    study: DialogueStudy, name: str, instructions: str, consent: str, dialogues: int
+) -> None:
     with changing(study.project), study.locked():
         check_name(study.project, name, study)
         if study.kind == Kind.STORED and dialogues != study.design.dialogues:
@@ -98,7 +113,8 @@ def update_study(study: DialogueStudy, name: str, instructions: str, dialogues: 
         design = replace(study.design, dialogues=dialogues)
         _check_design(Kind(study.kind), design, study.topics.count(), study.systems.count())
         study.name, study.instructions = name, instructions
-        study.stored_design = msgspec.json.encode(design).decode()
+        study.stored_design = stored(design)
+        study.stored_options = stored(replace(study.options, consent=consent))
         study.save()
 
 

@@ -13,6 +13,7 @@ of_study = [
     path("dialogues/", views.dialogues, name="dialogue-study-dialogues"),
     path("dialogues.jsonl", views.export_dialogues, name="dialogue-study-export"),
     path("ratings.csv", views.export_ratings, name="dialogue-study-ratings"),
+    path("datasheet.md", views.export_datasheet, name="dialogue-study-datasheet"),
     path("settings/", views.settings, name="dialogue-study-settings"),
     path("people/", views.add_people, name="dialogue-study-people"),
     path("people/<int:person_id>/", views.change_person, name="dialogue-study-person"),

@@ -7,10 +7,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotation.dialogues import exporting, forms, freezing, results, studies
+from annotation.dialogues.datasheet import datasheet
 from annotation.dialogues.design import TITLES, Kind
 from annotation.dialogues.models import DialogueStudy, Task
 from annotation.forms.annotators import NamesForm
 from annotation.views.annotators import change_annotator, save_crowd_link
+from annotation.views.studies import datasheet_download
 from evalsite.projects.access import MemberRequest, View, for_editors, for_viewers
 from evalsite.projects.deletions import confirm_delete
 from evalsite.projects.pages import download, form_page, page_of
@@ -133,6 +135,11 @@ def export_ratings(request: MemberRequest, dialogue_study_id: int) -> StreamingH
     name = f"{study.name} {'preferences' if preferences else 'ratings'}"
     pieces = exporting.judgements_csv(study, preferences=preferences)
     return download(pieces, name, "csv", "text/csv; charset=utf-8")
+
+
+@for_viewers
+def export_datasheet(request: MemberRequest, dialogue_study_id: int) -> StreamingHttpResponse:
+    return datasheet_download(study := study_of(request, dialogue_study_id), datasheet(study))
 
 
 @for_editors

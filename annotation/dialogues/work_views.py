@@ -1,5 +1,7 @@
 """The pages of the people who take part. They have no account: a link is all that they hold."""
 
+from dataclasses import replace
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -22,6 +24,11 @@ def talk(request: HttpRequest, token: str) -> HttpResponse:
         screen = screens.poll(person)
         is_same = screen.key == request.POST.get("screen")
         return HttpResponse(status=204) if is_same else _page(request, screen)
+    if request.POST.get("do") == "decline":
+        screen = screens.screen_of(person)
+        return _page(
+            request, replace(screen, step="declined") if screen.step == "consent" else screen
+        )
     try:
         screens.act(person, request.POST)
     except InputError as error:

@@ -12,6 +12,17 @@ from evalsite.projects.upload_field import UploadsField
 from evalsite.web.forms import StaleCheck
 
 
+def consent_field() -> forms.CharField:
+    return forms.CharField(
+        max_length=10_000,
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+        label="Consent text",
+        help_text="Optional. Nobody gets any work until they agree to it, and all are asked again "
+        "if it changes.",
+    )
+
+
 class InStudyForm(InProjectForm):
     def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -28,14 +39,7 @@ class OptionsForm(StaleCheck, InProjectForm):
         widget=forms.Textarea({"rows": 3}),
         help_text="Shown before the first example, with the questions and their scales.",
     )
-    consent = forms.CharField(
-        max_length=10_000,
-        required=False,
-        widget=forms.Textarea({"rows": 3}),
-        label="Consent text",
-        help_text="Optional. Annotators get no example until they agree to it, and are asked again "
-        "if it changes.",
-    )
+    consent = consent_field()
     side_by_side = forms.BooleanField(
         required=False, label="Show an example's responses side by side, not one at a time"
     )

@@ -5,6 +5,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from annotation import exporting, quality, studies
+from annotation.base_models import BaseStudy
 from annotation.datasheet import datasheet
 from annotation.deletions import StudyDeletion
 from annotation.models import Study
@@ -63,14 +64,15 @@ def export(request: MemberRequest, study_id: int) -> StreamingHttpResponse:
     return download(pieces, f"{study.name} ratings", "csv", "text/csv; charset=utf-8")
 
 
-def datasheet_download(study: Study) -> StreamingHttpResponse:
-    pieces = [datasheet(study).encode()]
-    return download(pieces, f"{study.name} datasheet", "md", "text/markdown; charset=utf-8")
+def datasheet_download(study: BaseStudy, text: str) -> StreamingHttpResponse:
+    return download(
+        [text.encode()], f"{study.name} datasheet", "md", "text/markdown; charset=utf-8"
+    )
 
 
 @for_viewers
 def export_datasheet(request: MemberRequest, study_id: int) -> StreamingHttpResponse:
-    return datasheet_download(study_of(request, study_id))
+    return datasheet_download(study := study_of(request, study_id), datasheet(study))
 
 
 @for_editors

@@ -292,6 +292,7 @@ def test_nothing_is_shown_before_consent_and_the_datasheet_counts_it(project, br
     )
     for part in ["Is it well-formed language", "5: Flawless", "2 rated, of 2", "Of 1 answered"]:
         assert part in text
+    assert "1 gave answers, of whom 0 were excluded." in text
     assert "I am \\*paid\\*." in text and "1 agreed to this text" in text
     assert "**Recruitment:** \\_" in text and "Secret" not in text and "<b>" not in text
     assert "**Collection:** \\_" in datasheet(imported(study.split, b"".join(as_csv(study))))

@@ -178,6 +178,65 @@ def test_an_outage_ends_no_pair_and_a_vain_wait_is_credited(begin):
     assert "Nobody came" in alone.page
 
 
+def test_two_who_wait_apart_are_brought_together(begin):
+    study, (early, late) = begin(2, kind="pairs", topics=TOPICS[:1], dialogues=1, turns=1, raters=0)
+    early.next()
+    pass_time(minutes=2)  # Their laptop sleeps.
+    assert late.next().step == "lobby"
+    early.post(do="poll")
+    assert early.is_wizard and not late.look().send("Where?")
+    assert not early.look().send("At the park.", facts=[1])
+    assert results.verdicts(study) == {1: "given up or excluded", 2: "kept"}
+
+
+def test_a_turn_that_an_excluded_worker_still_holds_spoils_no_dialogue(begin, api):
+    study, (user, bad, good) = begin(3, topics=TOPICS[:1], dialogues=1, turns=1, raters=0)
+    user.next().send("Who trains them?")
+    bad.next()
+    api.patch(f"dialogue-studies/{study.pk}/people/{study.annotators.all()[1].pk}", excluded=True)
+    bad.send("Rubbish", no_fact="on")
+    work([good])
+    assert results.verdicts(study) == {1: "kept"}
+    assert [one.text for one in Message.objects.all()] == ["Who trains them?", "It is Coach Ajax."]
+
+
+def test_a_dialogue_stays_in_its_split_when_the_study_is_frozen_again(begin, api):
+    study, talkers = begin(2, topics=TOPICS[:1], dialogues=3, turns=1, raters=0)
+    found = []
+    for seed, size in enumerate([3, 6]):
+        api.patch(f"dialogue-studies/{study.pk}", dialogues=size)
+        work(talkers)
+        made = api.post(f"dialogue-studies/{study.pk}/datasets", seed=seed)
+        work_off_jobs()
+        splits = Dataset.objects.get(pk=made["dataset_id"]).splits.all()
+        found.append({one.id: split.name for split in splits for one in split.read_dialogues()})
+    assert found[0].items() < found[1].items()
+    assert Counter(found[1].values()) == {"train": 4, "dev": 1, "test": 1}
+
+
+def test_nobody_works_before_consent_and_the_datasheet_counts_it(begin, api, browse_as):
+    study, (user, wizard) = begin(2, topics=TOPICS, turns=1, raters=0, consent="I take part.")
+    address, old = f"dialogue-studies/{study.pk}", study.options.consent_digest
+    assert user.next().step == "consent" and "I take part." in user.page and "Ajax" not in user.page
+    assert "have not agreed" in user.client.post(user.address, {"do": "decline"}).text
+    assert not user.post(do="agree", consent=old) and not user.post(do="agree", consent=old)
+    user.next()
+
+    assert api.patch(address, consent="I am\n*paid*.")["consent"] == "I am\n*paid*."
+    assert not user.look().send("Who trains them?") and user.step == "consent"
+    assert "has changed" in wizard.post(do="agree", consent=old) and wizard.step == "consent"
+    study.refresh_from_db()
+    wizard.post(do="agree", consent=study.options.consent_digest)
+    wizard.next().send("Nobody.", no_fact="on")
+    api.patch(address, consent="I am\r\n*paid*.")  # A browser sends the same text in this way.
+    assert wizard.look().step == "next"
+
+    text = browse_as("viewer").get(f"{study.get_absolute_url()}datasheet.md").getvalue().decode()
+    for part in ["In all: 1 kept.", "2 gave answers", "1 agreed to this text, and 1 began without"]:
+        assert part in text
+    assert "\\*paid\\*." in text and "/rate/" not in text
+
+
 def test_a_crowd_worker_gets_the_code_after_the_quota(begin, api):
     study, _ = begin(0, topics=TOPICS)
     body = '{"quota": 1, "completion_code": "PAID"}'

@@ -1,5 +1,6 @@
 """Live evaluation and the rating of stored dialogues, by simulated annotators."""
 
+import json
 import zipfile
 from collections import Counter
 from datetime import timedelta
@@ -10,7 +11,7 @@ from django.utils import timezone
 from scipy import stats
 
 import evalsite
-from annotation.dialogues.models import Item
+from annotation.dialogues.models import Item, Task
 from annotation.dialogues.results import study_board
 from evalsite.conversations.models import Message
 from evalsite.runs.variants import add_variant, run_baseline
@@ -91,7 +92,7 @@ def test_no_wait_tells_which_variant_is_shown(begin, variants):
     assert item.shown_at - item.moved_at == timedelta(seconds=50)
 
 
-def test_two_side_by_side_give_ratings_and_a_preference(begin, api, variants):
+def test_two_side_by_side_give_ratings_and_a_preference(begin, api, variants, tmp_path):
     own = [{"title": "Tone", "question": "Which tone?", "scale": "label", "points": "warm\ncold"}]
     study, talkers = begin(
         3,
@@ -115,6 +116,11 @@ def test_two_side_by_side_give_ratings_and_a_preference(begin, api, variants):
     assert board.cell("secret-one", "tone: warm").value == 100
     assert api.get(f"dialogue-studies/{study.pk}/dialogues").count(b"\n") == 6
     assert api.get(f"dialogue-studies/{study.pk}/ratings?preferences=true").count(b"\n") == 4
+    (tmp_path / "r.csv").write_bytes(api.get(f"dialogue-studies/{study.pk}/ratings"))
+    assert evalsite.ratings(tmp_path / "r.csv").cell("secret-one", "tone: cold").value == 0
+    sheet = api.get(f"dialogue-studies/{study.pk}/datasheet.md").decode()
+    for part in ["secret-one: 2 rated.", "Which tone?", "Which assistant was better?", "9 count"]:
+        assert part in sheet
 
 
 def test_a_failed_reply_names_no_variant_and_frees_its_place(begin, project, plugin):
@@ -129,6 +135,27 @@ def test_a_failed_reply_names_no_variant_and_frees_its_place(begin, project, plu
     one.look().do("skip")
     assert "not your fault" in one.page and one.step == "next"
     assert not study_board(study).headings
+
+
+def test_a_failed_extra_reply_is_rated_and_other_failures_are_told(begin, api, project, plugin):
+    moody = add_variant(project, "secret", generator="moody")
+    study, (one, other, leaver) = begin(3, kind="live", variants=[moody.pk], turns=1)
+    say(say(one.next(), "Hello"), "raise").do("skip")
+    assert one.step == "failed" and "End this conversation" not in one.page
+    assert not one.do("rate", **{"success-0": 0, "overall-0": 2})
+    (line,) = api.get(f"dialogue-studies/{study.pk}/dialogues").splitlines()
+    assert len(json.loads(line)["turns"]) == 2
+
+    def cell():
+        study.refresh_from_db()
+        return study_board(study).cell("secret", "overall")
+
+    say(leaver.next(), "Hello")
+    assert cell().value == 2 and "leaves out" not in cell().note
+    say(other.next(), "raise").do("skip")
+    assert "leaves out 1 conversation in" in cell().note
+    Task.objects.update(active_at=timezone.now() - timedelta(hours=1))
+    assert "leaves out 2 conversations" in cell().note
 
 
 def test_a_variant_that_always_fails_takes_only_its_share(begin, variants):

@@ -112,12 +112,13 @@ def test_from_collecting_dialogues_to_rating_their_model_live(site, new_page):
 
     page.goto(f"{site.address}{researcher.project}studies/dialogues/new/live/")
     page.get_by_label("kg-copy").check()
-    form = {"Name": "Talks", "Topics": TOPICS, "Turns": "1"}
+    form = {"Name": "Talks", "Topics": TOPICS, "Turns": "1", "Consent text": "I take part."}
     for label, value in form.items():
         page.locator(".card").first.get_by_label(label, exact=True).fill(value)
     page.get_by_role("button", name="Create the study").click()
     rater = workers[0]
     rater.goto(*add_people(page, ["Di"]))
+    act(rater, rater.get_by_role("button", name="I agree").dblclick)
     act(rater, rater.get_by_role("button", name="Start").click)
     rater.get_by_label("Your message").fill("Who trains <b>them</b>?")
     rater.reload()

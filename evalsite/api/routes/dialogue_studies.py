@@ -8,11 +8,13 @@ from pydantic import Field as BodyField
 
 from annotation import annotators
 from annotation.dialogues import exporting, freezing, results, studies
+from annotation.dialogues.datasheet import datasheet
 from annotation.dialogues.design import BUILT_IN, DEFAULT_CRITERIA, MOST_TASKS, Design, Kind
 from annotation.dialogues.forms import DESIGN, FIELDS, OWN_QUESTIONS
 from annotation.dialogues.models import DialogueStudy, Person
 from annotation.dialogues.topics import NewTopic, topics_in
 from annotation.dialogues.views import study_of
+from annotation.views.studies import datasheet_download
 from evalsite.api import bodies, schemas
 from evalsite.api.auth import EDITORS
 from evalsite.api.bodies import Body, Flag, Id, Name, Text, Whole, row_named, rows_named, unchanged
@@ -45,6 +47,7 @@ class NewDialogueStudy(Body):
     name: Name
     kind: Kind = Kind.RELAY
     instructions: Instructions = ""
+    consent: Instructions = BodyField("", description="What people must agree to before a task.")
     topics: list[TopicBody] = []
     topics_from: Id | None = BodyField(None, description="A split. Each of its graphs is a topic.")
     variants: Ids = BodyField([], description="For `live`.")
@@ -63,6 +66,7 @@ class NewDialogueStudy(Body):
 class DialogueStudyChange(Body):
     name: Name = unchanged()
     instructions: Instructions = unchanged()
+    consent: Instructions = unchanged()
     dialogues: Whole = unchanged()
     closed: Flag = unchanged()
 
@@ -101,6 +105,7 @@ class FrozenJson(Schema):
 
 class DialogueStudyInFullJson(DialogueStudyJson):
     instructions: str
+    consent: str = schemas.from_("options.consent")
     design: dict[str, Any]
     progress: dict[str, dict[str, int]] = Field(description="Dialogues, by topic or system.")
     frozen: list[FrozenJson]
@@ -137,7 +142,7 @@ def list_dialogue_studies(request: MemberRequest, project_id: int) -> Any:
 def add_dialogue_study(request: MemberRequest, project_id: int, body: NewDialogueStudy) -> Any:
     """`relay` and `pairs` collect dialogues, `live` rates variants, and `stored` rates splits."""
     project, asks = request.project, "built_in" in FIELDS[body.kind]
-    known = {"name", "kind", "instructions", *FIELDS[body.kind], *["own_criteria"] * asks}
+    known = {"kind", *FIELDS[body.kind], *["own_criteria"] * asks}
     if unused := sorted(body.given().keys() - known):
         raise FieldError(unused[0], f"It does not apply to a study of the kind '{body.kind}'.")
     topics = [NewTopic(one.title, one.goal, tuple(one.knowledge)) for one in body.topics]
@@ -151,6 +156,7 @@ def add_dialogue_study(request: MemberRequest, project_id: int, body: NewDialogu
         body.kind,
         Design(**body.given(Design.__struct_fields__), criteria=criteria),
         instructions=body.instructions,
+        consent=body.consent,
         topics=topics,
         variants=rows_named(able_to_reply(project), body.variants, "variants"),
         splits=rows_named(project.splits(), body.splits, "splits"),
@@ -168,9 +174,8 @@ def change_dialogue_study(
     request: MemberRequest, project_id: int, dialogue_study_id: int, body: DialogueStudyChange
 ) -> Any:
     study, given = study_of(request, dialogue_study_id), body.given()
-    now = {"name": study.name, "instructions": study.instructions}
     closed = given.pop("closed", study.closed)
-    studies.update_study(study, **now | {"dialogues": study.design.dialogues} | given)  # type: ignore[arg-type]
+    studies.update_study(study, **studies.settings_of(study) | given)
     studies.set_closed(study, closed)
     return study
 
@@ -236,7 +241,10 @@ def withdraw_dialogues_from_crowd(
 def freeze_dialogues(
     request: MemberRequest, project_id: int, dialogue_study_id: int, body: NewFrozenDataset
 ) -> Any:
-    """A dataset of the collected dialogues that are kept now, split 80/10/10."""
+    """A dataset of the collected dialogues that are kept now, split 80/10/10.
+
+    A dialogue that an earlier dataset has stays in the same split.
+    """
     study = study_of(request, dialogue_study_id)
     return study.frozen.get(dataset=freezing.start_freezing(study, body.name or "", body.seed))
 
@@ -253,6 +261,14 @@ def export_dialogues(
     study = study_of(request, dialogue_study_id)
     lines = exporting.dialogue_lines(study, everything=everything)
     return download(lines, study.name, "jsonl", "application/jsonl")
+
+
+@router.get(ONE + "/datasheet.md", openapi_extra=schemas.download("text/markdown"))
+def export_dialogue_datasheet(
+    request: MemberRequest, project_id: int, dialogue_study_id: int
+) -> Any:
+    """How the study was run, with blanks for what only the researcher knows."""
+    return datasheet_download(study := study_of(request, dialogue_study_id), datasheet(study))
 
 
 @router.get(ONE + "/ratings", openapi_extra=schemas.download("text/csv"))

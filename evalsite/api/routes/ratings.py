@@ -5,6 +5,7 @@ from ninja import Field, Query, Router, Schema
 from pydantic import BaseModel
 
 from annotation import annotators, exporting, models
+from annotation.datasheet import datasheet
 from annotation.views import studies as pages
 from annotation.views.annotators import CHANGES
 from evalsite.api import schemas
@@ -136,7 +137,7 @@ def list_ratings(
 @router.get(STUDY + "/datasheet.md", openapi_extra=schemas.download("text/markdown"))
 def export_datasheet(request: MemberRequest, project_id: int, study_id: int) -> Any:
     """How the study was run, with blanks for what only the researcher knows."""
-    return pages.datasheet_download(pages.study_of(request, study_id))
+    return pages.datasheet_download(study := pages.study_of(request, study_id), datasheet(study))
 
 
 @router.get(STUDY + "/ratings.csv", openapi_extra=schemas.download("text/csv"))
