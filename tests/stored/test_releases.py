@@ -3,11 +3,15 @@
 import json
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from evalsite.cli import main
 from tests.stored.make import what_users_see
+from tests.stored.script import Script
 from tests.support.site import EVALSITE, Site, own_environment
 from tests.support.visitors import MODEL_SETTINGS, Researcher
 
@@ -16,7 +20,49 @@ def responses(lines):
     return [json.loads(line)["response"] for line in lines]
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+def check_answers(script, stored):
+    """A later release may add to an answer, but must keep all that was in it."""
+    now = script.read(stored["paths"])
+    changed = {
+        place: (then, now.get(place, "lost"))
+        for place, then in stored["values"].items()
+        if now.get(place, "lost") != (pytest.approx(then) if isinstance(then, float) else then)
+    }
+    assert changed == {}
+
+
+def check_models(script, commands, folder):
+    """Each downloaded model writes what it wrote on the site that stored it."""
+
+    def download(argument):
+        if not argument.endswith("/export"):
+            return argument
+        file = folder / argument.replace("/", "-")
+        file.write_bytes(script.get(argument).content)
+        if not zipfile.is_zipfile(file):
+            return str(file)
+        shutil.unpack_archive(file, f"{file}-files", "zip")
+        return str(next(Path(f"{file}-files").rglob("*.safetensors")).parent)
+
+    out = folder / "out.jsonl"
+    for command, written in commands.items():
+        result = CliRunner().invoke(main, [*map(download, command.split()), "--out", str(out)])
+        assert result.exit_code == 0, result.output
+        now, then = out.read_text().splitlines(), script.get(written).text.splitlines()
+        assert now == then if command.startswith("label") else responses(now) == responses(then)
+
+
+def check_on_the_site(site, researcher, outputs):
+    """A worker runs the stored checkpoint, and scores the stored runs again."""
+    run = researcher.post("variants/3/copy/", **MODEL_SETTINGS, split=3, limit=32)
+    site.finish_jobs()
+    slot_errors = "SELECT DISTINCT signature FROM runs_score WHERE signature LIKE 'slot%'"
+    assert [row[0] for row in site.query(slot_errors)] == ["slot_error|v2|nrefs:1"]
+    again = researcher.client.get(f"{run}export/").text.splitlines()
+    assert responses(again) == responses(outputs)
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_a_stored_site_gives_the_same_numbers_and_its_checkpoint_runs(release, tmp_path):
     archive = Path(__file__).with_name(f"{release}.tar.xz")
     shutil.unpack_archive(archive, tmp_path / "backup", filter="data")
@@ -27,17 +73,22 @@ def test_a_stored_site_gives_the_same_numbers_and_its_checkpoint_runs(release, t
     with Site(tmp_path / "site") as site:
         researcher = Researcher(site)
         now = what_users_see(researcher)
-        # Slot error has a new version, so the site scores it again.
+        # Slot error has had a new version since 0.1.0, so the site scores it again.
         scores = [
-            {key: value for key, value in seen.pop("scores").items() if " slot_error " not in key}
+            {
+                key: value
+                for key, value in seen.pop("scores").items()
+                if release != "0.1.0" or " slot_error " not in key
+            }
             for seen in (now, then)
         ]
         assert scores[0] == pytest.approx(scores[1])
         assert now == then
 
-        run = researcher.post("variants/3/copy/", **MODEL_SETTINGS, split=3, limit=32)
-        site.finish_jobs()
-        slot_errors = "SELECT DISTINCT signature FROM runs_score WHERE signature LIKE 'slot%'"
-        assert [row[0] for row in site.query(slot_errors)] == ["slot_error|v2|nrefs:1"]
-        again = researcher.client.get(f"{run}export/").text.splitlines()
-        assert responses(again) == responses(then["outputs"])
+        if release != "0.1.0":
+            stored = json.loads((tmp_path / "backup" / "every-kind.json").read_text())
+            script = Script(researcher, site, **stored["access"])
+            check_answers(script, stored)
+            check_models(script, stored["commands"], tmp_path)
+        else:
+            check_on_the_site(site, researcher, then["outputs"])
