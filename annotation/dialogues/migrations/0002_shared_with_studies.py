@@ -5,7 +5,8 @@ from django.db import migrations, models
 
 
 def move_crowd_terms(apps: Any, schema_editor: Any) -> None:
-    studies = apps.get_model("dialogues", "DialogueStudy").objects
+    database = schema_editor.connection.alias  # A restore migrates a copy, not the site's own.
+    studies = apps.get_model("dialogues", "DialogueStudy").objects.using(database)
     for pk, quota, code in list(studies.values_list("pk", "crowd_quota", "completion_code")):
         terms = {"crowd_quota": quota, "completion_code": code}
         studies.filter(pk=pk).update(stored_options=json.dumps(terms))
