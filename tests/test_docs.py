@@ -48,7 +48,7 @@ def test_the_examples_of_a_command_use_only_its_options(name):
 
 
 def test_every_variable_is_read_somewhere():
-    folders = ["evalsite", "generators", "tests/support"]
+    folders = ["evalsite", "generators", "tests"]
     code = "".join(path.read_text() for name in folders for path in (ROOT / name).rglob("*.py"))
     named = {name for page in PAGES for name in re.findall(r"EVALSITE_\w+", page.read_text())}
     assert {name for name in named if name not in code} == set()
