@@ -82,19 +82,18 @@ def _response_rows(design: Design, credits: Credits, given: dict[int, Given]) ->
     keys = dict.fromkeys(key for own in given.values() for key in own.values)
     rows = Rows(answers={key: [] for key in keys})
     for response, own in sorted(given.items()):
-        for part in [own] if response == CHECK else _by_pass(design, blind, own):
-            for system in (CHECK,) if response == CHECK else credits.systems[response]:
-                # Another system may have said the same as the reference, and been asked more.
-                asked = part.values.keys() & blind if system == 0 else part.values.keys()
-                if not asked:
-                    continue
-                for key, column in rows.answers.items():
-                    column.append(part.values[key] if key in asked else None)
-                rows.system.append(system)
-                rows.response.append(response)
-                rows.comment.append(part.comment)
-                rows.seconds.append(part.seconds)
-                rows.late.append(part.after_close)
+        for system in (CHECK,) if response == CHECK else credits.systems[response]:
+            # Another system may have said the same as the reference, and been asked more.
+            asked = own.values.keys() & blind if system == 0 else own.values.keys()
+            if not asked:
+                continue
+            for key, column in rows.answers.items():
+                column.append(own.values[key] if key in asked else None)
+            rows.system.append(system)
+            rows.response.append(response)
+            rows.comment.append(own.comment)
+            rows.seconds.append(own.seconds)
+            rows.late.append(own.after_close)
     return rows
 
 
@@ -107,14 +106,3 @@ def task_answers(rows: Rows) -> dict[int, Given]:
         own.values |= {key: one[row] for key, one in rows.answers.items() if one[row] is not None}
         own.after_close |= bool(rows.late and rows.late[row])
     return given
-
-
-def _by_pass(design: Design, blind: set[str], given: Given) -> list[Given]:
-    """A second pass that came after the close is a row of its own, so the first still counts."""
-    if not (given.after_close and design.with_reference):
-        return [given]
-    first = {key: value for key, value in given.values.items() if key in blind}
-    second = {key: value for key, value in given.values.items() if key not in blind}
-    if not (first and second):
-        return [given]
-    return [Given(first, given.comment, given.seconds), Given(second, given.comment, 0, True)]

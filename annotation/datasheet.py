@@ -61,8 +61,9 @@ def _design(study: Study, work: list[quality.Work]) -> Iterator[Entry]:
     reasons = {
         "excluded": "by excluded raters",
         "skipped": "on examples that were then skipped",
+        "unfinished": "on examples that were not finished",
         "spare": "beyond what the design asks for",
-        "late": "after the close",
+        "late": "on examples that were worked on after the close",
     }
     left = [f"{counts[name]:,} {why}" for name, why in reasons.items() if counts[name]]
     yield "Ratings", f"{counts['rated']:,} count. Left out: {listed(left or ['none'])}."
@@ -106,7 +107,10 @@ def _checks(study: Study, work: list[quality.Work]) -> str:
     every = study.options.check_every
     rate = f"One example in {every} hid an attention check. " if every else ""
     failing = counted(sum(bool(one.failed) for one in work), "rater")
-    return f"{rate}Of {checks:,} answered, {failed:,} were failed, by {failing}."
+    unchecked = counted(sum(bool(one.ratings and not one.checks) for one in work), "rater")
+    return (
+        f"{rate}Of {checks:,} answered, {failed:,} were failed, by {failing}; {unchecked} met none."
+    )
 
 
 def _time(study: Study, work: list[quality.Work]) -> str:

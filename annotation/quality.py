@@ -25,6 +25,7 @@ TALLIED = {
     "empty": [Status.EMPTY],
     "spare": [Status.SPARE],
     "skipped": [Status.SKIPPED],
+    "unfinished": [Status.UNFINISHED],
     "excluded": [Status.EXCLUDED],
     "late": [Status.AFTER_CLOSE],
 }
@@ -141,8 +142,7 @@ def _first_rows(table: Judgements) -> Mask:
     A judgement has several rows if several systems gave its response, or if its file had a row for
     each criterion. Where the rater is unknown, every row is taken to be a judgement.
     """
-    late = table.status.among([Status.AFTER_CLOSE])
-    judgements = pair_codes(_responses(table), 2 * table.rater.codes + late)
+    judgements = pair_codes(_responses(table), table.rater.codes)
     return _one_each(judgements) | table.rater.among([""])
 
 

@@ -203,9 +203,6 @@ class RatingSession(Struct, StudySettings):
                 raise InputError("These answers can't change once the reference has been shown.")
             if self.closed and not old.after_close and questionnaire.is_answered(sheet):
                 raise InputError("The study has closed, so earlier answers can't change.")
-            # So a late rating that has both passes had its first in time, and that one counts.
-            if old.after_close and not questionnaire.is_answered(sheet):
-                raise InputError("The study has closed.")
             new.after_close = bool(self.closed)
         return new
 

@@ -95,20 +95,24 @@ def _task_statuses(
     numbers: Mapping[str, Codes],
     statuses: Codes,
 ) -> Codes:
-    """The first `overlap` tasks of an item to be finished count. Unfinished ones stand in until
-    then. `tasks` holds the state of each batch's task, and when it was last active."""
+    """The first `overlap` tasks of an item to be finished count, each as a whole.
+
+    Counting a part of an example would move only the systems that its annotator reached.
+    `tasks` holds the state of each batch's task, and when it was last active.
+    """
     owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts]).astype(np.intp)
-    skipped = np.array([state == Task.State.SKIPPED for state, _ in tasks], bool)[owners]
+    states = np.array([state for state, _ in tasks], str)
+    is_check, is_late = numbers["system"] == CHECK, np.array(_joined(parts, "late", False), bool)
     reasons: dict[Status, Mask] = {
-        Status.ATTENTION_CHECK: numbers["system"] == CHECK,
+        Status.ATTENTION_CHECK: is_check,
         Status.EXCLUDED: statuses == CODE[Status.EXCLUDED],
-        # Counting part of an example would move only the systems that came before the skip.
-        Status.SKIPPED: skipped,
-        Status.AFTER_CLOSE: np.array(_joined(parts, "late", False), bool),
+        Status.SKIPPED: (states == Task.State.SKIPPED)[owners],
+        Status.AFTER_CLOSE: np.isin(owners, owners[is_late & ~is_check]),
+        Status.UNFINISHED: (states != Task.State.DONE)[owners],
     }
     usable = np.flatnonzero(~np.logical_or.reduce(list(reasons.values())))
     candidates, firsts = np.unique(owners[usable], return_index=True)
-    finished = np.array([at if state == Task.State.DONE else np.inf for state, at in tasks], float)
+    finished = np.array([at for _, at in tasks], float)
     items = numbers["item"][usable[firsts]]
     order = np.lexsort((finished[candidates], items))
     places = np.arange(len(order)) - np.searchsorted(items[order], items[order])

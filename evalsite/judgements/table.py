@@ -32,6 +32,7 @@ class Status(StrEnum):
     NOT_SHOWN = "not shown"  # It is off this board, but still part of its rater's z-scores.
     SPARE = "spare"
     SKIPPED = "skipped"
+    UNFINISHED = "unfinished"  # Its rater has answered only a part of the example.
     EXCLUDED = "excluded"
     AFTER_CLOSE = "after closing"
     ATTENTION_CHECK = "attention check"

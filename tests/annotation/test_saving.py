@@ -101,36 +101,48 @@ def test_a_rating_that_arrives_after_closing_is_kept_and_counts_on_reopening(run
     assert "has closed" in edit.json()["error"]
     assert rater.rate_one()["late"]
 
-    assert len(counted_ratings(study)) == 1
-    assert "arrived after the study closed: 1" in editor.get(study.get_absolute_url()).text
+    assert counted_ratings(study) == []
+    assert "worked on after the study closed: 2" in editor.get(study.get_absolute_url()).text
     set_closed(study, False)
     assert len(counted_ratings(study)) == 2
 
 
-def test_a_late_second_pass_leaves_the_first_in_the_results(runs):
+def test_an_example_counts_only_once_it_is_finished(runs, editor):
+    study = add_study(runs, Options(check_every=1000), overlap=2)
+    Rater(study, judge=lambda text: 4).rate_all()
+    leaver = Rater(study, judge=lambda text: 1)
+    while not tally(study)["unfinished"]:  # A check may come first.
+        leaver.rate_one()
+    assert {study_board(study).cell(name, "fluency").value for name in ("alpha", "beta")} == {4}
+    assert "which count once they are: 1" in editor.get(study.get_absolute_url()).text
+    leaver.rate_example()
+    assert (tally(study)["rated"], tally(study)["unfinished"]) == (14, 0)
+
+
+def test_a_late_second_pass_changes_no_result_until_the_study_reopens(runs):
     study = add_study(runs, criteria=WITH_CORRECTNESS, with_reference=True)
     rater = Rater(study)
-    for _ in range(3):
+    for _ in range(4):
         rater.rate_one()
     set_closed(study, True)
-    at_the_close = [(one.system, one.answers) for one in counted_ratings(study)]
+    assert counted_ratings(study) == []
     assert rater.rate_one()["late"]
-    assert [(one.system, one.answers) for one in counted_ratings(study)] == at_the_close
-    assert (tally(study)["rated"], tally(study)["late"]) == (3, 1)
+    assert (tally(study)["rated"], tally(study)["late"]) == (0, 3)
     set_closed(study, False)
-    assert sorted(len(rating.answers) for rating in counted_ratings(study)) == [1, 1, 2]
+    assert sorted(len(rating.answers) for rating in counted_ratings(study)) == [1, 2, 2]
 
 
-def test_both_passes_cannot_come_after_the_close(project):
+def test_both_passes_are_kept_if_they_come_after_the_close(project):
     runs = add_runs(project, 1, (), parrot=["gold 0"])
     study = add_study(runs, criteria=WITH_CORRECTNESS, with_reference=True)
     rater = Rater(study)
     rater.send("resume")
     set_closed(study, True)
     assert rater.rate_one()["late"]
-    second = rater.post("save", task=1, answers=[{"sheet": 1, "values": {"correctness": 3}}])
-    assert "has closed" in second.json()["error"]
+    assert rater.send("save", task=1, answers=[{"sheet": 1, "values": {"correctness": 3}}])["late"]
     assert counted_ratings(study) == []
+    set_closed(study, False)
+    assert sorted(len(rating.answers) for rating in counted_ratings(study)) == [1, 2]
 
 
 def test_nothing_sent_gives_a_system_away(project):

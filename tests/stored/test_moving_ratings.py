@@ -20,11 +20,11 @@ def test_ratings_of_every_kind_are_moved(tmp_path):
     assert json.loads(done.stdout) == {
         "Live": [
             "e,d,,A01,,1,5,2.0,attention check,odd,,",
-            "e,d,alpha,A01,r1-1,1,,2.0,rated,odd,,",
-            "e,d,Reference,A01,r1-1,1,,2.0,rated,odd,,",
+            "e,d,alpha,A01,r1-1,1,,2.0,after closing,odd,,",
+            "e,d,Reference,A01,r1-1,1,,2.0,after closing,odd,,",
             "e,d,alpha,A01,r1-1,,5,0.0,after closing,odd,,",
-            "e,d,alpha,A02,r1-1,2,5,2.0,spare,,,",
-            "e,d,Reference,A02,r1-1,2,,2.0,spare,,,",
+            "e,d,alpha,A02,r1-1,2,5,2.0,rated,,,",
+            "e,d,Reference,A02,r1-1,2,,2.0,rated,,,",
             "e,d,alpha,A03,r1-1,3,5,2.0,skipped,,,",
             "e,d,Reference,A03,r1-1,3,,2.0,skipped,,,",
             "e,d,,A03,,,,,skipped,,,",

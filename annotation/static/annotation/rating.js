@@ -394,7 +394,7 @@ function finish() {
   if (end === "preview") showEnd("That was the preview", "Nothing was saved.");
   else if (end === "excluded") showEnd("Your part has ended", "The researcher has taken you out of this study, so there is no more to rate and no completion code. Ask whoever sent the link if you think that is a mistake.");
   else if (end === "unearned") showEnd("No example was finished", "The completion code needs at least one finished example, and yours were all skipped or left. Go back and finish one, or return the study on your platform.");
-  else if (late || (cameLate && end === "closed")) showEnd("Rating has closed", `${rated}Your last answers came after the close. They are stored, and count if the study reopens.`);
+  else if (late || (cameLate && end === "closed")) showEnd("Rating has closed", `${rated}Your last answers came after the close. They are stored, and can count if the study reopens.`);
   else if (end === "closed") showEnd("Rating has closed", `${rated}${drafts.list().length ? "" : "Everything that you submitted is stored. "}Thank you.`);
   else showEnd(done ? "Thank you" : "Nothing to rate", `${rated}There is nothing more for you at present.`);
 }
