@@ -28,6 +28,7 @@ HANDLERS: Registry[Callable[..., None]] = Registry(
         "scores": "evalsite.runs.imported_scores:import_scores",
         "train": "evalsite.runs.training:train_checkpoint",
         "train-nlu": "evalsite.runs.understanding:train",
+        "upload-nlu": "evalsite.runs.understanding:take_in_upload",
         "label": "evalsite.runs.understanding:label_dataset",
         "reply": "evalsite.conversations.replying:write_replies",
         "freeze": "annotation.dialogues.freezing:freeze",

@@ -22,6 +22,7 @@ from evalsite.runs.variants import free_name
 from generators import checkpoints, finding
 from generators.applicability import effective
 from generators.finding import Files, files_in
+from generators.nlu import DESCRIPTION as NLU_DESCRIPTION
 from generators.settings import Prompt
 from generators.sweeps import final_model
 
@@ -62,6 +63,8 @@ def _unpack(attempt: Attempt, checkpoint: Checkpoint, sweep_metric: str) -> dict
     work = attempt.job.work_folder / f"model-{attempt.job.attempt}"
     with uploads.reading_uploads(attempt) as paths:
         found = finding.gather(paths, work / "all", settings.UPLOAD_LIMIT)
+        if any((work / "all").rglob(NLU_DESCRIPTION)):
+            raise InputError("This is an NLU model. Upload it under Variants, then NLU models.")
         final = final_model(found, sweep_metric)
         models: Mapping[Any, Files] = found.snapshots if final is None else {None: final}
         folders = {

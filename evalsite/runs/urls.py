@@ -13,6 +13,7 @@ inside = [
     path("variants/<int:variant_id>/delete/", variants.delete, name="variant-delete"),
     path("variants/nlu/", understanding.index, name="nlu-models"),
     path("variants/nlu/new/", understanding.new, name="nlu-new"),
+    path("variants/nlu/upload/", understanding.upload, name="nlu-upload"),
     path("variants/nlu/<int:nlu_id>/label/", understanding.label, name="nlu-label"),
     path("variants/nlu/<int:nlu_id>/variant/", understanding.add_variant, name="nlu-variant"),
     path("variants/nlu/<int:nlu_id>/export/", understanding.export, name="nlu-export"),

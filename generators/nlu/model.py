@@ -48,7 +48,7 @@ class NluModel:
             model = cls(msgspec.json.decode((folder / DESCRIPTION).read_bytes(), type=Description))
             model.network.load_state_dict(load_file(folder / WEIGHTS))
         except (msgspec.DecodeError, SafetensorError, RuntimeError, OSError) as error:
-            raise InputError(f"The NLU model in {folder} is damaged: {str(error)[:200]}") from error
+            raise InputError(f"The NLU model is damaged: {str(error)[:200]}") from error
         model.network.to(best_device())
         return model
 

@@ -6,8 +6,8 @@ from annotation.forms import annotators, design, studies
 from annotation.models import Study
 from evalsite.api.app import api as described
 from evalsite.projects.forms import DatasetForm, DatasetNameForm, HubDatasetForm, ProjectForm
-from evalsite.runs.forms import scoring, served, training, variants
-from evalsite.runs.models import Variant
+from evalsite.runs.forms import scoring, served, training, understanding, variants
+from evalsite.runs.models import Training, Variant
 from generators.applicability import not_offered
 from tests.annotation.raters import add_runs
 
@@ -23,6 +23,8 @@ BODIES = {
     "VariantCopy": variants.CopyForm,
     "VariantChange": variants.RenameForm,
     "NewTraining": training.TrainingForm,
+    "NewNluModel": understanding.NluTrainingForm,
+    "UploadedNluModel": understanding.NluUploadForm,
     "NewOutputs": variants.OutputsForm,
     "NewBaselines": variants.BaselinesForm,
     "NewRuns": variants.RunsForm,
@@ -83,6 +85,20 @@ def test_a_training_has_the_defaults_of_the_page(api, editor, split):
         for one in Variant.objects.order_by("pk")
     )
     assert by_page == by_script
+
+
+def test_patience_reaches_the_recipe_from_the_page_and_the_api(api, editor, split):
+    address = f"{api.project}/variants/new/train/"
+    form = as_it_starts(editor.get(address).context["form"])
+    chosen = {"preset": "quick", "dataset": split.dataset_id}
+    assert "patience" in str(
+        editor.post(address, form | chosen | {"patience": 0}).context["form"].errors
+    )
+    assert "patience" in api.post("variants/trained", 422, **chosen, patience=0)["error"]
+    editor.post(address, form | chosen | {"patience": 2})
+    api.post("variants/trained", **chosen, patience=3)
+    api.post("nlu-models", dataset=split.dataset_id, patience=4)
+    assert [one.recipe["patience"] for one in Training.objects.order_by("pk")] == [2, 3, 4]
 
 
 @pytest.mark.parametrize("wrong", [{"split": 999}, {"limit": 0}, {"history_turns": 2**70}])

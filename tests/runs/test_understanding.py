@@ -33,6 +33,15 @@ def test_it_is_trained_labels_a_dataset_and_builds_a_chats_graph(project, api, e
     assert scores["f1"] > 90 and scores["turns"] == 27
     assert "Act F1 on test" in editor.get(nlu["page"]).text
 
+    # From here on it is a copy that was downloaded, as the command writes it, and uploaded again.
+    archive = api.upload("mine.zip", api.get(f"{own}/export"))
+    api.delete(f"{own}?confirm=true")
+    editor.post(f"{home}/variants/nlu/upload/", {"files": archive})
+    work_off_jobs()
+    (nlu,) = api.get("nlu-models")["items"]
+    own = f"nlu-models/{nlu['id']}"
+    assert nlu["name"] == "mine" and "Uploaded" in editor.get(nlu["page"]).text
+
     made = api.post(f"{own}/datasets", dataset=source.pk)
     work_off_jobs()
     (dialogue,) = Dataset.objects.get(pk=made["id"]).splits.get().read_dialogues()
@@ -53,3 +62,16 @@ def test_it_is_trained_labels_a_dataset_and_builds_a_chats_graph(project, api, e
     api.delete(f"{own}?confirm=true")
     work_off_jobs()
     assert not Checkpoint._base_manager.exists()
+
+
+def test_files_that_are_no_whole_nlu_model_are_refused_with_the_reason(api):
+    for _ in range(2):  # The second takes the place of the first.
+        made = api.post("nlu-models/uploaded", files=[api.upload("nlu.json", "{}")])
+        work_off_jobs()
+        assert "nlu.safetensors" in api.get(f"nlu-models/{made['id']}")["job"]["error"]
+    made = api.post("variants/checkpoint", files=[api.upload("nlu.json", "{}")])
+    work_off_jobs()
+    assert (
+        "under Variants, then NLU"
+        in api.get(f"variants/{made['id']}")["checkpoint"]["job"]["error"]
+    )

@@ -4,7 +4,18 @@ from ninja import Field, Router
 from pydantic import Field as BodyField
 
 from evalsite.api import schemas
-from evalsite.api.bodies import Body, Flag, Id, OptionalName, Real, Seed, row_named
+from evalsite.api.bodies import (
+    Body,
+    Count,
+    Files,
+    Flag,
+    Id,
+    OptionalName,
+    Real,
+    Seed,
+    row_named,
+    uploads_named,
+)
 from evalsite.api.paging import paged
 from evalsite.api.problems import require_confirmation
 from evalsite.projects.access import MemberRequest
@@ -23,7 +34,15 @@ class NewNluModel(Body):
     dataset: Id
     name: OptionalName = None
     epochs: Real | None = None
+    patience: Count | None = BodyField(
+        None, description="The epochs that may bring no gain on dev."
+    )
     seed: Seed = 0
+
+
+class UploadedNluModel(Body):
+    files: Files
+    name: OptionalName = BodyField(None, description="By default, the archive's.")
 
 
 class NewLabelledDataset(Body):
@@ -56,7 +75,17 @@ def list_nlu_models(request: MemberRequest, project_id: int) -> Any:
 def train_nlu_model(request: MemberRequest, project_id: int, body: NewNluModel) -> Any:
     with changing(request.project):
         dataset = row_named(grids.training_sets(request.project), body.dataset, "dataset")
-        return understanding.start_training(dataset, body.name or "", body.epochs, body.seed)
+        return understanding.start_training(
+            dataset, body.name or "", body.epochs, body.seed, body.patience
+        )
+
+
+@router.post(ALL + "/uploaded", response={201: NluModelJson})
+def upload_nlu_model(request: MemberRequest, project_id: int, body: UploadedNluModel) -> Any:
+    """The folder that `evalsite train --model nlu` wrote, as an archive or as its files."""
+    with changing(request.project):
+        files = uploads_named(request, body.files)
+        return understanding.start_upload(request.project, files, body.name or "")
 
 
 @router.get(ONE, response=NluModelJson)

@@ -27,6 +27,12 @@ LIMITS = ["epochs", "minutes", "patience"]
 TUNING = ["width", "batch_size", "learning_rate"]
 
 
+def patience_field() -> forms.IntegerField:
+    return forms.IntegerField(
+        required=False, help_text="Stop after so many epochs with no gain on dev. Try 3."
+    )
+
+
 class TrainingSetField(forms.ModelChoiceField):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(Dataset.objects.none(), empty_label=None, **kwargs)
@@ -79,10 +85,7 @@ class TrainingForm(InProjectForm, SettingsForm):
         label="Most minutes",
         help_text="For each model. To compare models, give them equal epochs instead.",
     )
-    patience = forms.IntegerField(
-        required=False,
-        help_text="To train until dev stops improving: how many epochs may bring no gain. Try 3.",
-    )
+    patience = patience_field()
     run_on_test = forms.BooleanField(
         required=False, initial=True, label="Then run each on the test split"
     )

@@ -5,8 +5,10 @@ from django.contrib.auth.models import User
 
 from evalsite.projects.forms import InProjectForm, seed_field
 from evalsite.projects.models import Dataset, Project
+from evalsite.projects.upload_field import UploadsField
 from evalsite.runs import understanding
-from evalsite.runs.forms.training import TrainingSetField
+from evalsite.runs.forms.training import TrainingSetField, patience_field
+from evalsite.runs.forms.variants import name_field
 from evalsite.runs.models import NluModel, Variant
 from evalsite.runs.registering import runnable_variants
 from generators.training.recipe import DEFAULT_EPOCHS
@@ -16,10 +18,22 @@ class NluTrainingForm(InProjectForm):
     dataset = TrainingSetField(help_text="Its train split needs acts for the user's turns.")
     name = forms.CharField(max_length=100, required=False, help_text="By default, the dataset's.")
     epochs = forms.FloatField(required=False, help_text=f"By default, {DEFAULT_EPOCHS}.")
+    patience = patience_field()
     seed = seed_field(initial=0)
 
     def save(self) -> str:
         return understanding.start_training(**self.cleaned_data).get_absolute_url()
+
+
+class NluUploadForm(InProjectForm):
+    files = UploadsField(  # type: ignore[assignment]
+        label="NLU model",
+        help_text="The folder from evalsite train --model nlu: a zip, a tar, or all its files.",
+    )
+    name = name_field("the archive's name")
+
+    def save(self) -> str:
+        return understanding.start_upload(self.project, **self.cleaned_data).get_absolute_url()
 
 
 class ReadyDatasetField(TrainingSetField):

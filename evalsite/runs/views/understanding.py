@@ -6,7 +6,12 @@ from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.deletions import confirm_delete
 from evalsite.projects.pages import form_page
 from evalsite.runs.downloads import checkpoint_download
-from evalsite.runs.forms.understanding import LabellingForm, NluTrainingForm, NluVariantForm
+from evalsite.runs.forms.understanding import (
+    LabellingForm,
+    NluTrainingForm,
+    NluUploadForm,
+    NluVariantForm,
+)
 from evalsite.runs.models import NluModel
 from evalsite.runs.understanding import NluDeletion
 
@@ -31,6 +36,12 @@ def new(request: MemberRequest) -> HttpResponse:
     return form_page(
         request, NluTrainingForm, FORM, {"title": "Train an NLU model", "submit": "Train"}
     )
+
+
+@for_editors
+def upload(request: MemberRequest) -> HttpResponse:
+    context = {"title": "Upload an NLU model", "submit": "Add the model"}
+    return form_page(request, NluUploadForm, FORM, context)
 
 
 @for_editors
