@@ -21,7 +21,8 @@ from evalsite.errors import InputError
 from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.lifecycle import enqueue
 from evalsite.jobs.models import Job
-from evalsite.judgements.reading import joined, questioned, read_rated_tables
+from evalsite.judgements.joining import joined
+from evalsite.judgements.reading import questioned, read_rated_tables
 from evalsite.judgements.registry import AnyQuestion, questions_in
 from evalsite.judgements.table import Judgements, RaterKind, answer_list, is_answered
 from evalsite.projects import uploads

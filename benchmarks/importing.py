@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from functools import partial
 
 import psutil
 from msgspec import structs
@@ -61,7 +62,7 @@ def site_import(site, researcher, content):
     threading.Thread(target=watch).start()
     started = time.perf_counter()
     researcher.add_dataset("data.jsonl", content)
-    wait_for(lambda: not site.query("SELECT 1 FROM projects_dataset WHERE NOT ready"), 600)
+    wait_for(lambda: not site.query("SELECT 1 FROM projects_dataset WHERE NOT ready"), 600, 0.01)
     done.set()
     return time.perf_counter() - started, peak[0]
 
@@ -74,8 +75,9 @@ def main(most=2_000_000):
             for examples in (size for size in (20_000, 200_000, 2_000_000) if size <= most):
                 content = b"\n".join(lines(examples))
                 path = site.folder.parent / "bare.sqlite3"
-                bare = best_of(lambda: bare_import(content, path), 2, time.perf_counter)  # noqa: B023
-                tries = 2 if examples < 2_000_000 else 1
+                tries = {20_000: 5, 200_000: 2}.get(examples, 1)
+                load = partial(bare_import, content, path)
+                bare = best_of(load, max(tries, 2), time.perf_counter)
                 ours, peak = min(site_import(site, researcher, content) for _ in range(tries))
                 print(
                     f"{lines.__name__}, {examples:,} examples, {len(content) / 1e6:.0f} MB: "

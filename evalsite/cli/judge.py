@@ -9,6 +9,7 @@ from evalsite.cli.generate import KEY_VARIABLE, server_from
 from evalsite.cli.reading import (
     DATASET,
     PATH,
+    direction_options,
     output_options,
     split_seed_option,
     table_options,
@@ -55,13 +56,7 @@ def _questions(
 )
 @click.option("--instructions", default="", help="What annotators were told, for every prompt.")
 @click.option("--bounds", type=(float, float), metavar="LOW HIGH", help="The ends of the scale.")
-@click.option(
-    "--lower-is-better",
-    "less_is_better",
-    multiple=True,
-    metavar="CRITERION",
-    help="A criterion on which less is better. Repeatable.",
-)
+@direction_options
 @click.option(
     "--judge",
     "other_judges",

@@ -12,7 +12,7 @@ from evalsite.cli.boards import (
     collect_garbage_seldom,
     deliver,
 )
-from evalsite.cli.reading import PATH, table_options, tell_readings
+from evalsite.cli.reading import PATH, direction_options, table_options, tell_readings
 from evalsite.corpus.reading import Reading
 
 
@@ -36,18 +36,7 @@ from evalsite.corpus.reading import Reading
     metavar="LOW HIGH",
     help="The ends of the scale. A rating outside them is refused.",
 )
-@click.option(
-    "--lower-is-better",
-    multiple=True,
-    metavar="CRITERION",
-    help="A criterion on which less is better. May be repeated.",
-)
-@click.option(
-    "--higher-is-better",
-    multiple=True,
-    metavar="CRITERION",
-    help="A criterion on which more is better, though its name suggests otherwise. Repeatable.",
-)
+@direction_options
 @click.option(
     "--z-scores",
     is_flag=True,

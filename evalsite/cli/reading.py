@@ -76,6 +76,17 @@ def table_options(command: Command) -> Command:
     return _table_options("", "the table")(encoding_option(command))
 
 
+def direction_options(command: Command) -> Command:
+    for name, which in [
+        ("higher", "more is better, though its name suggests otherwise"),
+        ("lower", "less is better"),
+    ]:
+        about = f"A criterion on which {which}. Repeatable."
+        option = click.option(f"--{name}-is-better", multiple=True, metavar="CRITERION", help=about)
+        command = option(command)
+    return command
+
+
 def pop_choices(options: dict[str, Any]) -> "Choices":
     choices: Any = {
         name: options.pop(name) for name in ("columns", "sheet", "header_row", "encoding")

@@ -28,9 +28,10 @@ OUTPUT_FIELDS: Fields = {
     "response": "response responses output outputs prediction predictions hypothesis hypotheses "
     "hyp pred generated generation generatedtext generatedresponse predictedresponse "
     "modeloutput systemoutput modelresponse systemresponse candidate "
-    # LLaMA-Factory, lm-evaluation-harness, and what OpenAI's, Anthropic's and vLLM's APIs return.
+    # LLaMA-Factory, lm-evaluation-harness, Inspect, and the APIs of OpenAI, Anthropic and vLLM.
     "| predict filteredresps responsebodychoices0messagecontent responsebodychoices0text "
     "choices0messagecontent choices0text resultmessagecontent0text outputs0text "
+    "outputchoices0messagecontent "
     "| completion reply answer text",
     "id": f"customid | {_ID}",
     "position": "",
@@ -39,21 +40,30 @@ OUTPUT_FIELDS: Fields = {
 RATING_FIELDS: Fields = {
     # Annotation tools number their rows in `id`, so beside `example_id` it is in doubt.
     "id": "id exampleid sampleid instanceid itemid | uid guid example item mrid",
-    "system": "system | systemname systemid sys model modelname variant team submissionid",
+    "system": "system | systemname systemid sys model modelname variant team submissionid "
+    "| modelid dialogmodel dialoguemodel",
     "annotator": "annotator | annotatorid rater raterid worker workerid judge judgeid "
-    "participant participantid evaluator reviewer coder | userid username",
+    "participant participantid evaluator reviewer coder | userid username annotatorname "
+    "ratername labeler completedby prolificpid prolificid subjectid respondent respondentid "
+    "| email emailaddress",
     "dialogue_id": _DIALOGUE_ID,
     "response_id": "responseid",
 }
+TURN_KEYS = ("turn", "turnid", "turnidx", "turnindex", "turnnum", "turnnumber")
 JUDGE_PREFIX = "(judge)"  # In a column of annotators, it comes before the name of a model.
 # The keys under which chat logs keep their messages, and under which any format keeps its turns.
 CHAT_KEYS = ("messages", "conversations", "conversation", "contents")
 DIALOGUE_KEYS = frozenset([*CHAT_KEYS, "turns", "dialogue"])
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 
 
 def key(name: str) -> str:
     """A column's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def words_in(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(unicodedata.normalize("NFKC", name))]
 
 
 def keys_of(*names: str) -> frozenset[str]:

@@ -78,6 +78,7 @@ def read_delimited(source: Source) -> Table | None:
         names = ["", *names]
     elif separator == ",":
         _refuse_shifted_rows(source, len(names), numbers, rows)
+    _refuse_broken_rows(source, len(trimmed(names)), numbers, rows)
     return table_of_rows(source, names, numbers, rows)
 
 
@@ -206,6 +207,24 @@ def _refuse_shifted_rows(
                 raise source.error(number, SPILLED)
 
 
+def _refuse_broken_rows(
+    source: Source, width: int, numbers: Sequence[int], rows: Sequence[Sequence[str]]
+) -> None:
+    """A line break outside quotes makes two lines of one row, whose cells add up to a full row."""
+    short = [at for at, row in enumerate(rows) if len(row) < width and trimmed(row)]
+    if 2 * len(short) > len(rows):
+        return  # People who type a table leave out the empty cells at the ends of its rows.
+    for at in filter(None, short):
+        before = next((row for row in reversed(rows[max(at - 3, 0) : at]) if row), ())
+        is_sentence = " " in rows[at][0].strip()
+        if len(before) + len(rows[at]) - 1 == width and (len(before) < width or is_sentence):
+            raise source.error(
+                numbers[at],
+                "this line seems to go on from the row above. Put text that holds a line break "
+                "in double quotes. If it is a row of its own, give it a cell for each column.",
+            )
+
+
 def _read_regular(source: Source, skipped: int, separator: str) -> Table | None:
     """None unless every quote is where RFC 4180 allows it, and no row is wider than the header."""
     text = "".join(source.blocks())
@@ -234,6 +253,11 @@ def _read_regular(source: Source, skipped: int, separator: str) -> Table | None:
         return None
     if frame.row(0) != tuple(names):
         return None
+    if (frame[:, -1] == "").any():
+        cells = frame.select(pl.all().str.count_matches(separator, literal=True).sum())
+        filled = int(frame.select(pl.any_horizontal(pl.all() != "").sum()).item())
+        if data.count(separator.encode()) - sum(cells.row(0)) < filled * (len(names) - 1):
+            return None  # A row is short, perhaps because a line break has cut it.
     numbers = pl.int_range(skipped + 1, skipped + 1 + frame.height, eager=True)
     if frame.height != lines:
         if separator == "\t":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from evalsite.corpus import cells
 from evalsite.corpus.checks import nfc
@@ -12,6 +12,8 @@ from evalsite.corpus.messages import message_role, message_text
 from evalsite.corpus.model import Act, Example
 from evalsite.corpus.table import Table
 from evalsite.errors import InputError
+
+T = TypeVar("T")
 
 SAMPLE = 50  # the rows on which a column is tried
 TELLING_LETTERS = 12  # a longer text seldom occurs in another by chance
@@ -34,6 +36,11 @@ class Clue(NamedTuple):
         return (
             self.of_rows[row] in self.known and self.of_rows[row] not in self.of_examples[example]
         )
+
+
+def spread(items: Sequence[T]) -> Sequence[T]:
+    """A sample from all parts of a file."""
+    return items[:: len(items) // (2 * SAMPLE) + 1]
 
 
 def letters(text: str) -> str:

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from evalsite.corpus import evidence
 from evalsite.corpus.checks import nfc
-from evalsite.corpus.columns import is_index, key
+from evalsite.corpus.columns import TURN_KEYS, is_index, key
 from evalsite.corpus.evidence import Clue
 from evalsite.corpus.model import Example
 from evalsite.corpus.reading import counted, some
@@ -21,7 +21,6 @@ from evalsite.corpus.table import Table, as_text
 BY_ORDER = "by order"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(ids?|idx|key|uid|uuid|qid|no|nr))$|[a-z](Id|ID)$")
 _ID_VALUE = re.compile(r"[A-Za-z][\w.:/#-]*\d|\d+[_:][\w:]*\d")
-_TURN_KEYS = ("turn", "turnid", "turnidx", "turnindex", "turnnum", "turnnumber")
 
 
 def require_count(source: Source, given: int, examples: int, limit: int | None) -> None:
@@ -35,6 +34,8 @@ def require_count(source: Source, given: int, examples: int, limit: int | None) 
             f"{counted(given, 'output')} for {wanted}. "
             + (f"Row {header} is read as the header. " if header else "")
             + "If the first line is a heading, delete it. " * may_have_heading
+            + "An output with a line break counts twice: save such outputs as JSON Lines. "
+            * (given > examples and source.reading.unit == "line")
             + "Give one for each, empty where there is none, and check the split.",
         )
 
@@ -59,6 +60,8 @@ class Join:
         # The user has said that the rows are in the examples' order.
         self.trusts_order = table.source.columns.get("id") == ""
         self.how = ""
+        # Whether more than order or row numbers shows which example a row answers.
+        self.is_confirmed = True
         self.rows = self._rows(self._place_rows())[:limit]
 
     def _place_rows(self) -> list[int]:
@@ -167,7 +170,7 @@ class Join:
     def _turn_order(self) -> list[int] | None:
         """The rows by their turn's number, where a column has it."""
         for position in self.others:
-            values = self._values(position) if key(self.table.names[position]) in _TURN_KEYS else []
+            values = self._values(position) if key(self.table.names[position]) in TURN_KEYS else []
             if values and all(value.isdecimal() and len(value) < 10 for value in values):
                 self.roles[position] = "the turn"
                 return sorted(range(len(values)), key=lambda row: int(values[row]))
@@ -275,6 +278,8 @@ class Join:
                     advice="Check the split. To go by the order of the rows all the same, "
                     "add --output-column id=.",
                 )
+        has_names = self.how == "by id" and not all(map(str.isdigit, self.places))
+        self.is_confirmed = bool(checked) or has_names or self.trusts_order
         if checked:
             self.how += f", checked against {self._names(checked)}"
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any, Unpack
 
@@ -12,7 +11,6 @@ from evalsite.corpus import limits, output_checks
 from evalsite.corpus.checks import nfc
 from evalsite.corpus.choices import Choices
 from evalsite.corpus.columns import OUTPUT_FIELDS
-from evalsite.corpus.evidence import SAMPLE
 from evalsite.corpus.files import open_source, plain_name
 from evalsite.corpus.joining import BY_ORDER, Join, require_count
 from evalsite.corpus.model import Example, Likelihood, Response, Usage
@@ -30,8 +28,6 @@ _USAGE = [f"usage.{name}" for name in Usage.__struct_fields__]
 _FLAGS = ["truncated", "cut_off", "absent"]
 # A column that only one tool writes. That tool's other columns need no question.
 _EXPORTS = {"custom_id", "filtered_resps"}
-# How Python prints a list, a dict, bytes, or a text in quotes.
-_PRINTED = re.compile(r"""\[\{?['"].*\]|\{['"].*\}|b?'.*'|b?["].*["]""")
 _IN_SINGLE_QUOTES = re.compile(r"'(?!.*(''|\\)).*'")  # with nothing escaped inside
 
 
@@ -81,11 +77,14 @@ def read_outputs(
     ):
         table = read_table(source)
         if table is None:
-            responses = _from_lines(source, examples, limit)
+            responses, is_confirmed = _from_lines(source, examples, limit), False
         else:
-            responses = _from_table(table, examples, limit, partial, scores)
+            responses, is_confirmed = _from_table(table, examples, limit, partial, scores)
         if not output_checks.is_kept(source):
-            output_checks.ask_if_raw(source, responses, examples)
+            texts = [response.text for response in responses]
+            output_checks.check_texts(source, texts, examples)
+            if not is_confirmed:
+                output_checks.check_order(source, texts, examples)
     if len(responses) < min(limit or len(examples), len(examples)):
         source.reading.notes.append(
             f"It covers only the first {len(responses):,} of {len(examples):,} examples."
@@ -117,27 +116,8 @@ def _is_from_pipeline(table: Table) -> bool:
 
 def _from_lines(source: Source, examples: Sequence[Example], limit: int | None) -> list[Response]:
     lines = list(source.lines())
-    if source.choices.get("header_row") != 0:
-        _refuse_leading_ids(source, lines, examples)
     source.reading.format, source.reading.unit = "plain text, one output a line", "line"
     return _by_order(source, to_responses(source, range(1, len(lines) + 1), lines), examples, limit)
-
-
-def _refuse_leading_ids(source: Source, lines: list[str], examples: Sequence[Example]) -> None:
-    """Each line may start with its id or its number, which would be scored as part of the text."""
-    starts = []
-    for line in filter(str.strip, lines):
-        if not (start := re.match(r"\s*([^\s,;|]+?)(?:[,;|]|[:.)]\s)", line)):
-            return
-        starts.append(start[1])
-    ids = {example.id for example in examples} | {str(n) for n in range(len(starts) + 1)}
-    are_ids = ids.issuperset(starts) or all(re.search(r"\D\d+$", start) for start in starts)
-    if len(set(starts)) == len(starts) > 1 and are_ids:
-        raise source.ask(
-            f"each line starts with an id or a number, such as '{starts[0]}'. "
-            "Save it as a table with the columns id and response, or remove them.",
-            "If they are part of the texts, add --output-header-row 0.",
-        )
 
 
 def _by_order(
@@ -159,7 +139,8 @@ def _from_table(
     limit: int | None,
     partial: bool,
     scores: Scores | None,
-) -> list[Response]:
+) -> tuple[list[Response], bool]:
+    """The responses, and whether the table confirms their places by more than their order."""
     found = locate_outputs(table)
     position = found["response"]
     responses = responses_in(table, position)
@@ -167,12 +148,13 @@ def _from_table(
         table.settle({position: "response"})
         rows = dict.fromkeys(table.blank_numbers, Response(""))
         rows.update(zip(table.numbers, responses, strict=True))
-        return _by_order(table.source, [rows[number] for number in sorted(rows)], examples, limit)
+        in_order = [rows[number] for number in sorted(rows)]
+        return _by_order(table.source, in_order, examples, limit), False
     if is_checked := not output_checks.is_kept(table.source):
         output_checks.ask_if_several_systems(table, found)
     join = Join(table, found, examples, limit, partial)
     if is_checked:
-        output_checks.ask_if_not_outputs(join, [responses[row].text for row in join.rows[:SAMPLE]])
+        output_checks.check_columns(join, [responses[row].text for row in join.rows])
     own_columns = _LIKELIHOOD + _USAGE + _FLAGS
     recorded = {at: name for at, name in enumerate(table.header) if name in own_columns}
     is_export = not _EXPORTS.isdisjoint(table.header)
@@ -189,25 +171,16 @@ def _from_table(
             table.source.reading.notes.append(
                 f"It is marked absent on {counted(absent, 'example')}."
             )
-    return [responses[row] for row in join.rows]
+    return [responses[row] for row in join.rows], join.is_confirmed
 
 
 def _unquoted(source: Source, texts: list[str]) -> list[str]:
-    """Brackets and quotes around every output come from the script that saved them."""
-    filled = list(islice(filter(None, map(str.strip, texts)), SAMPLE))
-    # Double quotes alone may be JSON that the system wrote.
-    quoted = [text for text in filled if text.lstrip("[{b")[:1] == "'"]
-    if len(filled) < 2 or not quoted or not all(map(_PRINTED.fullmatch, filled)):
+    """Single quotes around every output come from the script that saved them."""
+    is_quoted = all(map(_IN_SINGLE_QUOTES.fullmatch, filter(None, map(str.strip, texts))))
+    if not is_quoted or sum(bool(text.strip()) for text in texts) < 2:
         return texts
-    texts = list(map(str.strip, texts))
-    if all(map(_IN_SINGLE_QUOTES.fullmatch, filter(None, texts))):
-        source.reading.notes.append("The single quotes around every output are removed.")
-        return [text[1:-1] for text in texts]
-    raise source.error(
-        None,
-        f"the outputs are in Python's quotes or brackets, as in {quoted[0][:40]}…, which would "
-        "be scored too. Save the bare texts. If the system wrote them so, save them as JSON.",
-    )
+    source.reading.notes.append("The single quotes around every output are removed.")
+    return [text.strip()[1:-1] for text in texts]
 
 
 def responses_in(table: Table, position: int) -> list[Response]:

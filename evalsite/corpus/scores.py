@@ -1,7 +1,6 @@
 """Scores from another tool: the numeric columns of a file of outputs, or a table of their own."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from math import isfinite, nan
 from pathlib import Path
@@ -13,6 +12,7 @@ from evalsite.corpus.choices import Choices
 from evalsite.corpus.columns import JUDGE_PREFIX, KNOWN_KEYS, RATING_FIELDS, is_index, key
 from evalsite.corpus.files import open_source, plain_name
 from evalsite.corpus.model import Example
+from evalsite.corpus.numbers import MISSING, THOUSANDS, plain_text
 from evalsite.corpus.reading import Reading, some
 from evalsite.corpus.table import Table
 from evalsite.corpus.tables import read_table
@@ -21,9 +21,7 @@ from evalsite.corpus.tables import read_table
 Scores = dict[str, list[float]]
 
 MOST_SCORES = 50
-_MISSING = frozenset(["", "-", "–", "na", "n/a", "nan", "none", "null"])
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # Numbers that say where a row belongs or how it was made, and nothing of its quality.
 _BOOKKEEPING = re.compile(
     r"(?:^|[\W_])(?:ids?|idx|index|uid|no|nr|number|row|line|position|turn|fold|seed|epoch|step"
@@ -59,9 +57,8 @@ def numeric_columns(table: Table, positions: Iterable[int]) -> dict[int, list[fl
 
 def _number(cell: Any) -> float | None:
     """NaN for no score, and None for what is no number."""
-    text = "" if cell is None else unicodedata.normalize("NFKC", str(cell))
-    text = text.strip().lower().replace("−", "-")
-    if text in _MISSING:
+    text = "" if cell is None else plain_text(str(cell))
+    if text in MISSING:
         return nan
     value = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else nan
     return value if abs(value) < 1e100 else None  # Squares and sums of larger ones overflow.
@@ -69,7 +66,7 @@ def _number(cell: Any) -> float | None:
 
 def _refuse_unclear_commas(table: Table, position: int, cells: list[Any]) -> None:
     with_commas = [cell.strip() for cell in cells if isinstance(cell, str) and "," in cell]
-    if with_commas and all(map(_THOUSANDS.fullmatch, with_commas)):
+    if with_commas and all(map(THOUSANDS.fullmatch, with_commas)):
         problem = f"in '{table.header[position]}', the comma of {with_commas[0]} may mark decimals"
         raise table.source.error(None, f"{problem} or thousands. Use a point or none.")
 

@@ -37,6 +37,7 @@ _UNREADABLE = {
 }
 _LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
 _SECOND_LINE = re.compile(r"\S[ \t]*[\r\n]\s*\S")
+_USUAL_KEYS = ("data", "rows", "records", "examples", "samples")
 JSON_ERRORS = (msgspec.DecodeError, RecursionError)
 
 
@@ -264,7 +265,7 @@ class Source:
         texts = (name for name, raw in document.items() if memoryview(raw)[:1] == b'"')
         if any(key(name) in ROW_KEYS - {"id"} for name in texts):
             return ""
-        usual = [name for name in lists if name in ("data", "rows", "records", "examples")]
+        usual = [name for name in lists if name in _USUAL_KEYS]
         if len(usual or lists) > 1:
             advice = f"Choose one with {option(self.kind, 'sheet')} KEY."
             raise self.error(None, f"the keys {some(lists)} all hold records. {advice}")

@@ -30,5 +30,8 @@ def _parse(source: Source) -> Table | None:
 
         return read_json_table(source)
     from evalsite.corpus.delimited import read_delimited
+    from evalsite.corpus.fairseq import is_log, read_log
 
-    return read_delimited(source)
+    return (
+        read_log(source) if source.kind == "outputs" and is_log(source) else read_delimited(source)
+    )

@@ -8,6 +8,7 @@ import django
 
 # Elsewhere these are imported inside functions, so that commands without them start quickly.
 SLOW_IMPORTS = ["evalsite.celery", "celery.signals", "sacrebleu", "rapidfuzz.process"]
+SLOW_IMPORTS += [f"evalsite.corpus.{name}" for name in ("delimited", "fairseq", "json_tables")]
 
 os.dup2(2, 1)  # Libraries print, and standard output is kept for the launcher's messages.
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # The job's page shows progress.
@@ -17,4 +18,8 @@ for kind in handlers.built_in:
     handlers.load(kind)
 for module in ["evalsite.jobs.forkserver", *SLOW_IMPORTS]:
     import_module(module)
+readers = import_module("evalsite.corpus.readers.registry").READERS
+for name in readers.built_in:
+    readers.load(name)
 gc.freeze()  # Otherwise each job's first garbage collection would copy every page.
+gc.set_threshold(50_000)  # Reading a file makes many objects, and hardly any cycles.

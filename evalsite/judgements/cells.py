@@ -1,15 +1,14 @@
 """From a column's cells to answers: numbers, words, or lists."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from evalsite.corpus.numbers import MISSING, THOUSANDS, plain_text
 from evalsite.corpus.table import Table
 from evalsite.errors import InputError
 from evalsite.judgements.labels import Labels
@@ -22,10 +21,16 @@ _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
 # `5 - excellent`, `5 (best)` and `Excellent (5)`.
 _DESCRIBED = re.compile(r"(-?\d{1,3})\s*[-–=:.(]\s*[^\W\d][^\d]{0,60}|[^\d]{1,60}\((-?\d{1,3})\)")
 _NEARLY = re.compile(r"[-+(]?[\d.,]+(\s*%|/\d+|\s+\D.{0,20})")
+# A spreadsheet in a German locale makes `04. Mai` of 4.5.
+_DATE = re.compile(r"\d+[.-] ?(jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\.?")
+# Surveys give a number to this answer too, as in `9 - don't know`.
+_NO_OPINION = re.compile(
+    r"[-\d\s–=:.(]*(n/a|not applicable|does not apply|no (answer|opinion)"
+    r"|(do not|don['’]t) know|(cannot|can['’]t) (say|tell|judge))[-\d\s()]*"
+)
 # `[4, 5, 3]`, `[4 5 3]` or `4;5;3`, once the quotes and NumPy's names of types are removed.
-_SEVERAL = re.compile(r"[\[(][-.\s]*+\d[-\d.,\s]*+[\])]|[\d.]++([,;| ]++[\d.]++)++")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_MISSING = frozenset(["", "-", "–", "na", "n/a", "#n/a", "nan", "none", "null"])
+_ITEM = r"(?:-?\d++(?:\.\d*+)?|nan|null|none)"
+_SEVERAL = re.compile(rf"[\[(][,\s]*+(?:{_ITEM}[,\s]*+)*+[\])]|{_ITEM}(?:[,;| ]++{_ITEM})*+")
 _YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
@@ -43,7 +48,7 @@ class Cells:
         self.texts = {
             cell: text
             for cell, text in plain.items()
-            if text in points or not (text in _MISSING or text.removesuffix(".0") in missing)
+            if text in points or not _is_missing(text, missing)
         }
         words = {word: float(point) for point, word in enumerate(points, 1)}
         self.is_yes_no = bool(self.texts) and all(text in _YES_NO for text in self.texts.values())
@@ -51,6 +56,12 @@ class Cells:
             words = _YES_NO | words
         read = {cell: words.get(text, _number(text)) for cell, text in self.texts.items()}
         self.numbers = {cell: number for cell, number in read.items() if number is not None}
+        if self.texts and not self.numbers and "none" not in missing:
+            # Among words such as `minor` and `major`, this is an answer too.
+            is_label = not any(cell.startswith("[") for cell in self.texts)
+            self.texts |= {
+                cell: text for cell, text in plain.items() if is_label and text == "none"
+            }
 
     @property
     def is_numeric(self) -> bool:
@@ -61,11 +72,18 @@ class Cells:
             return True
         return self.column.among(self.numbers).sum() >= self.column.among(self.texts).sum() / 5
 
-    @property
-    def has_several_numbers(self) -> bool:
-        texts = (text for cell, text in self.texts.items() if cell not in self.numbers)
-        bare = [re.sub(r'"|np\.\w+\(|\)(?=[,\]])', "", text) for text in islice(texts, 50)]
-        return bool(bare) and all(map(_SEVERAL.fullmatch, bare))
+    @cached_property
+    def number_lists(self) -> dict[str, list[str]]:
+        """Each cell's ratings, if the cells hold lists of numbers."""
+        if len(self.numbers) == len(self.texts):
+            return {}
+        found = {}
+        for cell, text in self.texts.items():
+            bare = re.sub(r"""["']|np\.\w+\(|\)(?=[,\]])""", "", text)
+            if not _SEVERAL.fullmatch(bare):
+                return {}
+            found[cell] = re.findall(_ITEM, bare)
+        return found if any(found.values()) else {}
 
     @property
     def is_words(self) -> bool:
@@ -102,7 +120,7 @@ class Cells:
                 self.column.codes
             ]
         texts = self.texts.values()
-        has_decimal_commas = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
+        has_decimal_commas = any("," in text and not THOUSANDS.fullmatch(text) for text in texts)
         for cell, text in self.texts.items():
             if cell not in self.numbers:
                 raise self.refusal(
@@ -111,7 +129,7 @@ class Cells:
                     "say that it stands for no answer, or choose the criteria.",
                     "Add --column missing=TEXT, or --column criteria=NAME,NAME.",
                 )
-            if _THOUSANDS.fullmatch(text) and not has_decimal_commas:
+            if THOUSANDS.fullmatch(text) and not has_decimal_commas:
                 problem = f"the comma in '{cell}' may mark decimals or thousands."
                 raise self.refusal(cell, f"{problem} Use a point or none.")
         return self.values()
@@ -122,18 +140,21 @@ class Cells:
         return source.ask(str(error), advice, whole=True) if advice else error
 
 
-def plain_text(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", cell).lower().replace("−", "-").split())
-
-
 def reads_as_word(cell: str) -> bool:
-    return plain_text(cell) not in _MISSING and _number(plain_text(cell)) is None
+    return plain_text(cell) not in MISSING and _number(plain_text(cell)) is None
+
+
+def _is_missing(text: str, missing: Collection[str]) -> bool:
+    if text in MISSING or text.removesuffix(".0") in missing:
+        return True
+    return bool(_NO_OPINION.fullmatch(text) and re.search(r"\d", text))
 
 
 def _number(text: str) -> float | None:
     if _NUMBER.fullmatch(text):
         return float(text.replace(",", "."))
-    return float(found[1] or found[2]) if (found := _DESCRIBED.fullmatch(text)) else None
+    found = None if _DATE.fullmatch(text) else _DESCRIBED.fullmatch(text)
+    return float(found[1] or found[2]) if found else None
 
 
 def _unwrapped(cell: str) -> str:
@@ -147,25 +168,3 @@ def _unwrapped(cell: str) -> str:
     while isinstance(value, list | dict) and len(value) == 1:
         (value,) = value.values() if isinstance(value, dict) else value
     return "" if isinstance(value, list | dict) else str(value)
-
-
-def off_the_scale(values: Floats) -> float | None:
-    """A value that is so far from the others that it must be a code, such as -99, or a slip."""
-    points, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    low, high = 0.0, 100.0  # the range of a slider, unless most values are on a short scale
-    is_usual = (points >= low) & (points <= high)
-    is_far = (points <= -9) | (points >= 777)
-    is_short = np.abs(points) <= 7
-    if counts[is_short].sum() > counts.sum() / 2 and is_short.sum() > 1:
-        low, high = points[is_short][[0, -1]]
-        is_usual = is_short | ((points > 0) & (points <= 10))
-        is_far = np.abs(points - (low + high) / 2) > max(3 * (high - low), 10)
-        is_far |= points <= -9
-        if low == -1 and 0 not in points and counts.sum() >= 20:
-            is_far |= points == -1  # a scale that went below 0 would have 0 itself
-        if high == 5 and low >= 0 and counts.sum() >= 20 and not np.isin(points, [8, 10]).any():
-            is_far |= points == 9
-    is_code = is_far & (points == points.round())
-    if not 0 < is_code.sum() <= 3 or not (is_code | is_usual).all() or is_code.all():
-        return None
-    return float(points[is_code][0])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from evalsite.corpus.columns import words_in
 from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table
 from evalsite.judgements.cells import Cells
@@ -18,6 +19,8 @@ def may_be_criterion(cells: Cells, name: str) -> bool:
     """Ids, times, counters and free text never are. Words are where their name says so."""
     if is_metadata(name):
         return False
+    if cells.number_lists:
+        return any(map(is_quality, words_in(name)))
     if not cells.is_numeric:
         return cells.is_words and (cells.is_structured or is_quality(name))
     if is_quality(name):
@@ -33,13 +36,14 @@ def choose_criteria(
     """`groups` has the columns of the systems, the examples and the annotators, if any."""
     names = {position: short_name(table, position) for position in cells}
     found = [at for at in cells if may_be_criterion(cells[at], names[at])]
-    for position, name in names.items():
-        may_be_rated = is_quality(name) or not (found or is_metadata(name))
-        if may_be_rated and cells[position].has_several_numbers:
-            raise table.source.ask(
-                f"'{table.header[position]}' holds a list of ratings in each cell. Give each "
-                "rating a row, as pandas' explode does, or a column such as rater1 and rater2."
-            )
+    lists = [at for at in cells if cells[at].number_lists and not is_metadata(names[at])]
+    if lists and not found:
+        table.found["criteria"] = listed = table.name_all(lists)
+        raise table.ask(
+            f"{some([table.header[at] for at in lists])} may hold a list of ratings in each cell.",
+            advice=f"Add --column criteria={listed!r}, with those that do.",
+        )
+    _refuse_ticks(table, [cells[at] for at in found])
     sure = [at for at in found if is_quality(names[at]) or cells[at].is_structured]
     settings = {
         at: owner for at in found if at not in sure and (owner := _owner(cells[at], groups))
@@ -64,6 +68,18 @@ def choose_criteria(
             advice=f"Add --column criteria={table.name_all(sure or found)!r}, with those that do.",
         )
     return found
+
+
+def _refuse_ticks(table: Table, columns: list[Cells]) -> None:
+    """A box or a button has one value where it was ticked, so its mean says nothing."""
+    for cells in columns:
+        has_one_value = len(table) >= ENOUGH_ROWS and len(set(cells.texts.values())) == 1
+        if has_one_value and cells.column.among([""]).mean() > 0.2:
+            raise table.ask(
+                f"'{cells.name}' is either '{min(cells.texts)}' or empty, like a box that was "
+                "ticked or not. Fill in the empty cells, or give each question one column.",
+                advice="If an empty cell is no answer, add --column criteria=NAME,NAME.",
+            )
 
 
 def _share_a_scale(columns: list[Cells]) -> bool:

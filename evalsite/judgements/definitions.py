@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
+from evalsite.corpus.numbers import plain_text
 from evalsite.errors import InputError
-from evalsite.judgements.cells import plain_text
 from evalsite.judgements.label import Label
 from evalsite.judgements.question import Question
 from evalsite.judgements.spans import Spans
@@ -38,6 +38,16 @@ def defined_in(text: str) -> dict[str, Label | Spans]:
         return {one.key: one for one in msgspec.json.decode(text or "[]", type=_Defined)}
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"The column {COLUMN} is damaged: {error}. {advice}") from error
+
+
+def the_same(defined: Iterable[str]) -> str:
+    """The one text that all the rows or files have in the column."""
+    if len(texts := set(filter(None, defined))) > 1:
+        raise InputError(
+            f"These ratings differ in the column {COLUMN}, so they answer different "
+            "questions. Read each study's alone, or delete that column."
+        )
+    return min(texts, default="")
 
 
 def spelt_as(question: Label, cell: str) -> str:

@@ -7,14 +7,17 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from evalsite.corpus.choices import Choices
 from evalsite.corpus.reading import Reading, some
 from evalsite.errors import InputError
 from evalsite.judgements.definitions import defined_in, in_words_of
+from evalsite.judgements.joining import joined
 from evalsite.judgements.label import Label
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.preference import Preference
 from evalsite.judgements.question import Question
-from evalsite.judgements.reading import joined, read_ratings
+from evalsite.judgements.reading import read_ratings
+from evalsite.judgements.repeats import REPEATS
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Answers, Judgement, Judgements, RaterKind, is_answered
 
@@ -42,7 +45,9 @@ def read_judges(
             table = as_judges(source, "")
         else:
             path = Path(source)
-            read = read_ratings(path, has_bounds=has_bounds, readings=readings, encoding=encoding)
+            # A model may be sampled several times.
+            choices = Choices(encoding=encoding, columns={REPEATS: "all"})
+            read = read_ratings(path, has_bounds=has_bounds, readings=readings, **choices)
             table = as_judges(
                 read, path.name.partition(".")[0] if path.suffix == ".gz" else path.stem
             )

@@ -31,6 +31,13 @@ class Labels(Struct, frozen=True, eq=False):
     def filled(cls, text: str, rows: int) -> "Labels":
         return cls([text], np.zeros(rows, np.intp))
 
+    @classmethod
+    def stacked(cls, columns: Sequence["Labels"]) -> "Labels":
+        """The rows of each in turn."""
+        starts = np.cumsum([0, *(len(column.names) for column in columns)])
+        codes = [column.codes + start for column, start in zip(columns, starts, strict=False)]
+        return cls.coded((name for one in columns for name in one.names), np.concatenate(codes))
+
     def __len__(self) -> int:
         return len(self.codes)
 

@@ -1,18 +1,31 @@
 """Where a table of ratings keeps what: its fields' columns, and its parts with their criteria."""
 
-from functools import cache
+from functools import cache, reduce
+from shlex import quote
 
-import numpy as np
-
-from evalsite.corpus.columns import DATASET_FIELDS, OUTPUT_FIELDS, RATING_FIELDS, Fields
+from evalsite.corpus.columns import (
+    DATASET_FIELDS,
+    OUTPUT_FIELDS,
+    RATING_FIELDS,
+    TURN_KEYS,
+    Fields,
+    candidates,
+    key,
+    words_in,
+)
+from evalsite.corpus.numbers import plain_text
 from evalsite.corpus.reading import some
 from evalsite.errors import InputError
 from evalsite.judgements import summaries, wide
-from evalsite.judgements.cells import Cells, plain_text
+from evalsite.judgements.cells import Cells
 from evalsite.judgements.criteria import choose_criteria, may_be_criterion
+from evalsite.judgements.flags import WITHOUT
+from evalsite.judgements.lists import parts_of_lists
 from evalsite.judgements.metadata import is_metadata, is_quality
+from evalsite.judgements.repeats import REPEATS
 from evalsite.judgements.tools import Export
 from evalsite.judgements.wide import Part
+from evalsite.stats.samples import pair_codes
 
 # What a system was given. Where a table has no ids, these tell its examples apart.
 INPUTS = ("context", "question", "knowledge", "acts")
@@ -22,7 +35,7 @@ _TEXTS: Fields = {
     **{field: DATASET_FIELDS[field] for field in (*INPUTS, "domain")},
 }
 # The settings after `criteria` name no column, but are given in the same way.
-SETTINGS = ("wide", "missing", "points")
+SETTINGS = ("wide", "missing", "points", WITHOUT, REPEATS)
 FIELDS: Fields = {
     **RATING_FIELDS,
     "criterion": "criterion criteria aspect dimension metric | variable",
@@ -30,6 +43,7 @@ FIELDS: Fields = {
     "criteria": "",
 }
 QUESTIONED = [*FIELDS, *SETTINGS]
+_OF_IDS = (["id"], ["pid"], ["no"])
 MOST_POOLED = 50  # a column with more different texts is not taken for the names of criteria
 
 
@@ -42,8 +56,10 @@ class Layout:
         table, given = self.table, self.table.source.columns
         self.missing = [plain_text(text) for text in given.get("missing", "").split(",")]
         points = [plain_text(text) for text in given.get("points", "").split(",") if text.strip()]
-        self.cells = cache(lambda position: Cells(table, position, self.missing, points))
+        self.cells = cache(lambda at, own=table: Cells(own, at, self.missing, points))
         self.chosen = {field: name for field, name in given.items() if field not in SETTINGS}
+        self.criteria: list[int] = []  # in a long table, as it was written
+        self.id_parts = self._add_joint_id()
         try:
             self._lay_out(has_own_system)
         except InputError:
@@ -54,11 +70,29 @@ class Layout:
                 "a row for each rating, or join the two names, as in base_fluency."
             ) from None
 
+    def _add_joint_id(self) -> list[int]:
+        """Several columns may make up the id, as a dialogue's and a turn's number do: `d1:3`."""
+        table = self.table
+        if "id" in self.chosen:
+            positions = table.chosen("id", self.chosen["id"], several=True)
+        else:
+            claims = candidates(table.names, FIELDS)
+            turns = [at for at, name in enumerate(table.names) if key(name) in TURN_KEYS]
+            is_needed = len(claims["dialogue_id"]) == len(turns) == 1 and not claims["id"]
+            is_needed = is_needed and not any(claims[field] for field in INPUTS)
+            positions = claims["dialogue_id"] + turns if is_needed else []
+        if len(positions) < 2:
+            return []
+        rows = zip(*map(table.texts, positions), strict=True)
+        self.chosen["id"] = name = table.name_all(positions)
+        table.add(name, [":".join(texts) if all(texts) else "" for texts in rows])
+        return positions
+
     def _lay_out(self, has_own_system: bool) -> None:
         table, export = self.table, self.export
         criteria = self._locate()
         has_system = "system" in self.found or has_own_system or self.chosen.get("system") == ""
-        free = table.unused([*self.found.values(), *export.own])
+        free = table.unused([*self.found.values(), *export.own, *self.id_parts])
         self.parts = self._wide_parts(criteria, free, has_system)
         for field in ("annotator", "id"):
             if field in export.fallbacks and not self._has(field):
@@ -75,7 +109,27 @@ class Layout:
             )
         if not self.parts and not export.tool:
             summaries.refuse_tally(table, self.found, free)
-        self.parts = self.parts or [self._long_part(criteria, free)]
+        if not self.parts:
+            whole = self._long_part(criteria, free)
+            self.criteria = list(whole.answers.values())
+            is_study = export.statuses is not None
+            self.parts = [whole] if is_study else parts_of_lists(table, whole, self.cells)
+
+    def cells_of(self, part: Part, position: int) -> Cells:
+        return self.cells(position) if part.table is None else self.cells(position, part.table)
+
+    def has_a_person_a_row(self) -> bool:
+        """A form's table: the names of its columns say all that was rated, and nobody is named."""
+        is_form = all(part.texts.keys() == {"id", "system"} for part in self.parts)
+        return is_form and self.found.keys().isdisjoint(("annotator", "criterion"))
+
+    def describing_and_rated(self) -> tuple[list[int], list[int]]:
+        """The columns that don't say what was rated or by whom, and those of the ratings."""
+        parts = [part for part in self.parts if part.table is None]
+        rated = [at for part in parts for at in part.answers.values()]
+        named = [at for part in parts for at in part.fields.values()]
+        named += [at for field, at in self.found.items() if field not in _TEXTS]
+        return self.table.unused([*rated, *named, *self.id_parts, *self.criteria]), rated
 
     def _has(self, field: str) -> bool:
         if field == "id" and not self.found.keys().isdisjoint(INPUTS):
@@ -100,10 +154,23 @@ class Layout:
                 raise table.ask(f"the {field} could be in {names}.", field)
             if len(positions) == 1:
                 self.found[field] = positions[0]
+        self._correct_usual_names()
         table.found = {field: table.header[position] for field, position in self.found.items()}
         if criteria:
             table.found["criteria"] = table.name_all(criteria)
         return criteria
+
+    def _correct_usual_names(self) -> None:
+        """In a rating tool, a `user` is who rated, and a `session_id` is their sitting."""
+        table, found = self.table, self.found
+        names = {field: table.names[at] for field, at in found.items() if field not in self.chosen}
+        if key(names.get("question", "")) == "user" and not table.is_prose(found["question"]):
+            found.setdefault("annotator", found.pop("question"))
+        if key(names.get("dialogue_id", "")) == "sessionid" and "annotator" in found:
+            sessions, people = (table.coded(found[one])[1] for one in ("dialogue_id", "annotator"))
+            is_own = pair_codes(sessions, people).max() == sessions.max()
+            if is_own and (sessions.max() == people.max() or names["dialogue_id"][0] == "_"):
+                del found["dialogue_id"]
 
     def _wide_parts(self, criteria: list[int], free: list[int], has_system: bool) -> list[Part]:
         table, pattern = self.table, self.table.source.columns.get("wide", "")
@@ -165,46 +232,60 @@ class Layout:
             name = wide.short_name(table, position).lower()
             if answers.setdefault(name, position) != position:
                 raise table.source.error(None, f"two columns are named '{name}'. Rename one.")
-        if len(answers) == 1 and "criterion" not in (*self.found, *self.chosen):
-            self._ask_if_pooled([at for at in free if at not in answers.values()])
+        if "criterion" not in (*self.found, *self.chosen) and self.export.statuses is None:
+            self._ask_if_pooled([at for at in free if at not in answers.values()], len(answers))
         return Part(answers)
 
-    def _ask_if_pooled(self, unused: list[int]) -> None:
-        """If a column with no role is all that tells a person's ratings of one response apart,
-        it may name the criterion, and their mean would then mix different questions."""
+    def _ask_if_pooled(self, unused: list[int], criteria: int) -> None:
+        """A column that tells the rows of one response apart may name the criterion, and their
+        mean would then mix different questions. Or it may name the annotator, or the turn."""
         table, found = self.table, self.found
         keys = [found[field] for field in ("id", "system", "annotator", *INPUTS) if field in found]
-        for position in unused:
+        has_people = "annotator" in (*found, *self.chosen)
+        asked = [found["question"]] if "question" in found.keys() - self.chosen.keys() else []
+        for position in [*unused, *asked]:
             name = table.header[position]
-            if is_metadata(name) or table.is_numeric(position):
+            names_something = key(name) in TURN_KEYS or words_in(name)[-1:] in _OF_IDS
+            if (has_people or not names_something) and (
+                is_metadata(name) or table.is_numeric(position)
+            ):
                 continue
             texts, codes = table.coded(position)
-            # With no annotators, such a column more likely holds them, which changes no mean.
-            is_likely = "annotator" in found or any(map(is_quality, texts[:MOST_POOLED]))
-            if not is_likely or not 1 < len(texts) <= MOST_POOLED:
+            is_quoted = position in asked
+            may_be_question = criteria == 1 and len(texts) <= (10 if is_quoted else MOST_POOLED)
+            may_be_person = not has_people and not is_quoted and 3 * len(texts) <= len(table)
+            if may_be_question and "annotator" not in found and not is_quoted:
+                may_be_question = may_be_person or any(map(is_quality, texts))
+            others = [table.coded(at)[1] for at in keys if at != position]
+            if not others or not (may_be_question or may_be_person):
                 continue
-            rows = np.column_stack([*(table.coded(at)[1] for at in keys), codes])
-            distinct = np.unique(rows, axis=0)
-            if len(distinct) >= 1.5 * len(np.unique(distinct[:, :-1], axis=0)):
+            responses = reduce(pair_codes, others)
+            if pair_codes(responses, codes).max() + 1 >= 1.5 * (responses.max() + 1):
+                ways = [f"--column criterion={quote(name)} if it names criteria"] * may_be_question
+                ways += [f"--column annotator={quote(name)} if it names who rated"] * may_be_person
+                ways += ["--column id=NAME,NAME if it is part of the id"]
                 raise table.ask(
                     f"a response has ratings for several values of '{name}', such as "
-                    f"{some(texts, 2)}, which may be different criteria.",
-                    advice=f"Add --column criterion={name}, or --column criterion= to pool them.",
+                    f"{some(texts, 2)}.",
+                    advice=f"Add {', '.join(ways)}, or --column criterion= to pool them.",
                 )
 
     def _is_answer(self, position: int, name: str) -> bool:
         """A tool's form also has boxes for comments, and hidden fields for times."""
         cells = self.cells(position)
+        if cells.number_lists:
+            return not is_metadata(name)
         return may_be_criterion(cells, name) or (cells.is_words and not is_metadata(name))
 
     def settle(self) -> None:
         """Record each column's role in the reading."""
         table, tool = self.table, self.export.tool
-        roles = {position: field for field, position in self.found.items()}
+        roles = dict.fromkeys(self.id_parts, "id") | dict.fromkeys(self.criteria, "criteria")
+        roles |= {position: field for field, position in self.found.items()}
         if self.export.statuses is not None and "status" in table.header:
             roles[table.header.index("status")] = "status"
         pattern = table.found.get("wide")
-        for part in self.parts:
+        for part in [part for part in self.parts if part.table is None]:
             roles |= {position: field for field, position in part.fields.items()}
             roles |= dict.fromkeys(part.answers.values(), pattern or "criteria")
         table.settle(roles, known=range(len(table.header)) if tool else ())

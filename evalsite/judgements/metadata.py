@@ -1,31 +1,28 @@
 """What a column's name says of it: that it is surely a criterion, or surely bookkeeping."""
 
 import re
-import unicodedata
+
+from evalsite.corpus.columns import words_in
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _ANYWHERE = _words("id ids uid uuid idx unnamed timestamp duration spent seconds secs ms")
 # `worker_age` is bookkeeping, but `age_appropriateness` is a criterion.
 _AS_LAST_WORD = _words(
     "time s date at index comment comments note notes seed age position length tokens words "
-    "status row turn gold std sd stdev stderr sem"
+    "status row turn gold std sd stdev stderr sem batch round trial block page "
+    "lastpage version attempt session run fold epoch hash pid no priority"
 )
 _QUALITIES = _words(
-    "overall score rating label verdict quality grammar errors error coverage structure style "
-    "tone safety empathy humor humour correct valid helpful natural fluent relevant coherent "
-    "adequate engaging grounded faithful accurate acceptable"
+    "overall score scores rating ratings label verdict quality grammar errors error coverage "
+    "structure style tone safety empathy humor humour correct valid helpful natural fluent "
+    "relevant coherent adequate engaging grounded faithful accurate acceptable"
 )
 _QUALITY_ENDING = re.compile(r".+(ness|ity|ence|ance|ency|acy)(?<!latency)(?<!sentence)")
 _NO_QUALITY = _words("city instance utterance sequence confidence experience ethnicity nationality")
-
-
-def words_in(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(unicodedata.normalize("NFKC", name))]
 
 
 def is_metadata(name: str) -> bool:

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from evalsite.corpus.columns import words_in
 from evalsite.errors import InputError
 from evalsite.judgements.definitions import defined_in
 from evalsite.judgements.label import Label
-from evalsite.judgements.metadata import words_in
 from evalsite.judgements.preference import Preference
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.spans import Spans, as_spans
@@ -29,10 +29,7 @@ def questions_in(
     higher_is_better: Iterable[str] = (),
 ) -> list[AnyQuestion]:
     """The questions that a table's answers imply, such as a scale for numbers."""
-    lower = {name.strip().lower() for name in lower_is_better}
-    higher = {name.strip().lower() for name in higher_is_better}
-    if both := lower & higher:
-        raise InputError(f"On '{min(both)}', either more or less is better. Choose one.")
+    lower, higher = directions(lower_is_better, higher_is_better)
     questions: list[AnyQuestion] = []
     known, defined = [], defined_in(table.definitions)
     for key, answers in table.answers.items():
@@ -41,8 +38,9 @@ def questions_in(
         if table.has_preferences:
             questions.append(Preference(key, title(key)))
         elif answers.dtype == float:
-            is_lower = key.lower() in lower or (is_rank(key) and key.lower() not in higher)
-            questions.append(Scale(key, title(key), bounds, level, not is_lower))
+            questions.append(
+                Scale(key, title(key), bounds, level, not is_lower(key, lower, higher))
+            )
             known.append(key)
         elif isinstance(stated := defined.get(key), Spans) or any(
             isinstance(part, dict) for part in _parts(answers[given])
@@ -61,6 +59,20 @@ def questions_in(
             f"There is no criterion '{min(unknown)}'. Choose from: {', '.join(known)}."
         )
     return questions
+
+
+def directions(
+    lower_is_better: Iterable[str], higher_is_better: Iterable[str]
+) -> tuple[set[str], set[str]]:
+    lower = {name.strip().lower() for name in lower_is_better}
+    higher = {name.strip().lower() for name in higher_is_better}
+    if both := lower & higher:
+        raise InputError(f"On '{min(both)}', either more or less is better. Choose one.")
+    return lower, higher
+
+
+def is_lower(key: str, lower: Collection[str], higher: Collection[str]) -> bool:
+    return key.lower() in lower or (is_rank(key) and key.lower() not in higher)
 
 
 def is_rank(key: str) -> bool:

@@ -59,7 +59,7 @@ def _column(table: Table, name: str) -> Labels:
     return Labels(*table.coded(position)).renamed(str.lower)
 
 
-def _without(table: Table, rows: Mask, reason: str) -> Table:
+def without(table: Table, rows: Mask, reason: str) -> Table:
     table.source.reading.leave_out(int(rows.sum()), reason)
     if len(rows) and rows.all():
         raise table.source.error(None, f"no rating counts: every row is left out ({reason}).")
@@ -89,7 +89,7 @@ def _study(table: Table) -> Export | None:
         raise table.source.error(None, f"no rating counts: the status of every row is {found}.")
     for status in [name for name in statuses.names if name not in VALID]:
         rows = statuses.among([status])
-        table, statuses = _without(table, rows, status), statuses[~rows]
+        table, statuses = without(table, rows, status), statuses[~rows]
     own = _where(table, lambda name: key(name) in optional or key(name) in exports.AFTER_ANSWERS)
     answers = list(range(5, len(header) - 3)) if is_whole else None
     return Export(table, "Evalsite's study", own, answers, statuses=statuses)
@@ -99,7 +99,7 @@ def _mturk(table: Table) -> Export | None:
     if not {"HITId", "WorkerId", "AssignmentId"} <= set(table.header):
         return None
     rejected = _column(table, "AssignmentStatus").among(["rejected"])
-    table = _without(table, rejected | ~_column(table, "Reject").among([""]), "rejected")
+    table = without(table, rejected | ~_column(table, "Reject").among([""]), "rejected")
     own = _where(table, lambda name: not name.startswith(("Input.", "Answer.")))
     if "Answer.taskAnswers" in table.header:
         own.append(table.header.index("Answer.taskAnswers"))
@@ -139,6 +139,33 @@ def _add_chosen_buttons(table: Table) -> list[int]:
             table.add(name, np.array([*buttons, ""], object)[chosen].tolist())
             replaced += buttons.values()
     return replaced
+
+
+def _toloka(table: Table) -> Export | None:
+    if "ASSIGNMENT:worker_id" not in table.header:
+        return None
+    statuses = _column(table, "ASSIGNMENT:status")
+    table = without(table, statuses.among(["rejected", "skipped", "expired"]), "not accepted")
+    for name in [name for name in table.header if name.startswith("GOLDEN:")]:
+        table = without(table, ~_column(table, name).among([""]), "control tasks")
+    for position, name in enumerate(table.header):
+        usual = re.sub("^INPUT:", "Input.", re.sub("^OUTPUT:", "Answer.", name))
+        table.names[position] = table.header[position] = usual
+    own = _where(table, lambda name: not name.startswith(("Input.", "Answer.")))
+    answers = _where(table, lambda name: name.startswith("Answer."))
+    worker = {"annotator": table.header.index("ASSIGNMENT:worker_id")}
+    return Export(table, "Toloka's results", own, answers or None, worker)
+
+
+def _argilla(table: Table) -> Export | None:
+    """A record has a list of answers to each question, and lists of their authors and statuses."""
+    answers = _where(table, lambda name: f"{name}.users" in table.header)
+    if not answers or not all(table.header[at].endswith(".responses") for at in answers):
+        return None
+    endings = r"_server_id|status|id|.*\.(responses\.(users|status)|suggestion(\..*)?)"
+    own = _where(table, lambda name: re.fullmatch(endings, name))
+    record = {"id": table.header.index("id")} if "id" in table.header else {}
+    return Export(table, "Argilla's records", own, answers, fallbacks=record)
 
 
 _LABEL_STUDIO = keys_of("id annotation_id created_at updated_at lead_time agreement")
@@ -208,8 +235,8 @@ def _qualtrics(table: Table) -> Export | None:
         return None
     ids = _column(table, "ResponseId")
     headings = [name for name in ids.names if name == "response id" or "importid" in name]
-    table = _without(table, ids.among(headings), "further headings")
-    table = _without(table, _column(table, "Status").among(_NOT_REAL), "previews, tests or spam")
+    table = without(table, ids.among(headings), "further headings")
+    table = without(table, _column(table, "Status").among(_NOT_REAL), "previews, tests or spam")
     own = _where(table, lambda name: key(name) in _QUALTRICS)
     person = {"annotator": table.header.index("ResponseId")}
     return Export(table, "Qualtrics' export", own, fallbacks=person)
@@ -219,8 +246,8 @@ def _crowdflower(table: Table) -> Export | None:
     """CrowdFlower, later Figure Eight and Appen."""
     if not {"_unit_id", "_worker_id"} <= set(table.header):
         return None
-    table = _without(table, _column(table, "_tainted").among(["true"]), "tainted")
-    table = _without(table, _column(table, "_golden").among(["true"]), "test questions")
+    table = without(table, _column(table, "_tainted").among(["true"]), "tainted")
+    table = without(table, _column(table, "_golden").among(["true"]), "test questions")
     own = _where(table, lambda name: name.startswith("_") or name.endswith("_gold"))
     worker, unit = map(table.header.index, ["_worker_id", "_unit_id"])
     return Export(table, "CrowdFlower's report", own, None, {"annotator": worker}, {"id": unit})
@@ -253,4 +280,14 @@ def _arena(table: Table) -> Export | None:
     return Export(table, "Chatbot Arena's battles", _where(table, _OUTCOMES.__contains__))
 
 
-_TOOLS = [_mturk, _label_studio, _qualtrics, _crowdflower, _unieval, _arena, _study]
+_TOOLS = [
+    _mturk,
+    _toloka,
+    _argilla,
+    _label_studio,
+    _qualtrics,
+    _crowdflower,
+    _unieval,
+    _arena,
+    _study,
+]

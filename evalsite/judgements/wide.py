@@ -9,28 +9,37 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from evalsite.corpus.columns import KNOWN_KEYS, key
+from evalsite.corpus.columns import KNOWN_KEYS, key, words_in
 from evalsite.corpus.table import Table
-from evalsite.judgements.metadata import is_quality, words_in
+from evalsite.judgements.metadata import is_quality
 
 PLACES = ("id", "system", "annotator", "criterion")
 UNNAMED = "rating"
 
+_SYSTEM_KEYS = ("system", "sys", "model", "systemname", "modelname", "systemid", "modelid")
 _PLACE = re.compile(r"\{(\w*)\}")
 _PERSON = re.compile(r"(?i)(?:(.+?)[ _.-])?((?:rater|annotator|judge|worker|coder)[ _]?\d+)")
-_NUMBERED = re.compile(r"(.*\D)[ _]?(\d{1,2})")
+# A place on the screen after a name or before it, as in `fluency2`, `model_a` and `left.system`.
+_SLOTS = [
+    re.compile(r"(?P<name>.*\D)[ _]?(?P<slot>\d{1,2})"),
+    re.compile(r"(?i)(?P<name>.+)[ _.](?P<slot>[a-h]|left|right)"),
+    re.compile(r"(?i)(?P<slot>[a-h]|left|right|\d{1,2})[ _.](?P<name>.+)"),
+]
 
 
 class Part(Struct):
     answers: dict[str, int]  # each criterion's column
     texts: dict[str, str] = {}  # the fields that the columns' names give
     fields: dict[str, int] = {}  # the fields whose columns are this part's own
+    table: Table | None = None  # where its columns are, if they were made from the file's
 
 
 def short_name(table: Table, position: int) -> str:
     """Without the prefix that a tool gives to all its columns."""
     name = table.names[position]
-    return re.sub(r"^(Answer|Input|scores|ratings|result|data)\.|\.label$", "", name)
+    return re.sub(
+        r"^(Answer|Input|meta|scores|ratings|result|data)\.|\.(label|responses)$", "", name
+    )
 
 
 def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> list[Part]:
@@ -39,18 +48,40 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
     if not places or len(set(places)) < len(places) or not set(places) <= set(PLACES):
         known = ", ".join(f"{{{place}}}" for place in PLACES)
         raise table.source.ask(f"the pattern '{pattern}' needs some of {known}, each once.")
-    pieces[::2], pieces[1::2] = map(re.escape, pieces[::2]), [f"(?P<{p}>.+?)" for p in places]
+    names = {position: short_name(table, position)[:200] for position in positions}
+    # `kg_copy_fluency` can be cut in two ways. The right one gives the fewest different names.
+    cuts = (_cut(names, pieces, longest) for longest in reversed(places))
+    cut = min(cuts, key=_variety)
     parts: dict[tuple[str, ...], Part] = {}
-    for position in positions:
-        if found := re.fullmatch("".join(pieces), short_name(table, position)[:200]):
-            texts = {place: text.strip() for place, text in found.groupdict().items()}
-            criterion = texts.pop("criterion", UNNAMED).lower()
-            part = parts.setdefault(tuple(texts.values()), Part({}, texts))
-            if part.answers.setdefault(criterion, position) != position:
-                raise table.source.error(None, f"two columns are named '{found[0]}'. Rename one.")
+    for position, texts in cut.items():
+        criterion = texts.pop("criterion", UNNAMED).lower()
+        part = parts.setdefault(tuple(texts.values()), Part({}, texts))
+        if part.answers.setdefault(criterion, position) != position:
+            raise table.source.error(
+                None, f"two columns are named '{names[position]}'. Rename one."
+            )
     if not parts:
         raise table.source.ask(f"no column of ratings has a name like '{pattern}'.")
     return list(parts.values())
+
+
+def _cut(names: dict[int, str], pieces: list[str], longest: str) -> dict[int, dict[str, str]]:
+    """The texts for the pattern's places in each name that fits it. `longest` takes what it can."""
+    regex = "".join(
+        f"(?P<{piece}>.+{'?' * (piece != longest)})" if at % 2 else re.escape(piece)
+        for at, piece in enumerate(pieces)
+    )
+    return {
+        position: {place: text.strip() for place, text in found.groupdict().items()}
+        for position, name in names.items()
+        if (found := re.fullmatch(regex, name))
+    }
+
+
+def _variety(cut: dict[int, dict[str, str]]) -> tuple[int, int]:
+    """Of two cuts that are as good, the one that keeps more systems apart comes first."""
+    texts = {pair for own in cut.values() for pair in own.items()}
+    return len(texts), -sum(place == "system" for place, _ in texts)
 
 
 def evident_pattern(names: Collection[str], lacking: Collection[str]) -> str:
@@ -88,11 +119,14 @@ def numbered_parts(table: Table, positions: Collection[int]) -> list[Part]:
     """
     slots: dict[str, dict[str, int]] = {}
     for position in positions:
-        if found := _NUMBERED.fullmatch(short_name(table, position)):
-            slots.setdefault(found[2], {})[found[1].strip(" _").lower()] = position
+        name = short_name(table, position)
+        if found := next(filter(None, (slot.fullmatch(name) for slot in _SLOTS)), None):
+            slots.setdefault(found["slot"].lower(), {})[found["name"].strip(" _.").lower()] = (
+                position
+            )
     parts = []
     for columns in slots.values():
-        if systems := [name for name in columns if key(name) in ("system", "sys", "model")]:
+        if systems := [name for name in columns if key(name) in _SYSTEM_KEYS]:
             fields = {"system": columns.pop(systems[0])}
             for name in [name for name in columns if key(name) in KNOWN_KEYS - {"label"}]:
                 position = columns.pop(name)

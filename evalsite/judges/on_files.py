@@ -23,7 +23,7 @@ from evalsite.judgements.judge_files import JudgeSource, beside_people, read_jud
 from evalsite.judgements.judged import apart
 from evalsite.judgements.question import Question
 from evalsite.judgements.reading import read_ratings
-from evalsite.judgements.registry import questions_in
+from evalsite.judgements.registry import directions, is_lower, questions_in
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgement, Judgements
 from evalsite.judges import downloads
@@ -57,7 +57,6 @@ def judge(
     ratings: File | Judgements | None = None,
     other_judges: Iterable[JudgeSource] = (),
     bounds: tuple[float, float] | None = None,
-    less_is_better: Sequence[str] = (),
     instructions: str = "",
     name: str = "",
     sample: int | None = None,
@@ -75,6 +74,8 @@ def judge(
     `say` is told the cost beforehand, and what could not be read. `choices` are as for `score`.
     """
     path = None if out is None else Path(out)
+    # Here these two name criteria, and no imported scores.
+    lower, higher = choices.pop("lower_is_better", ()), choices.pop("higher_is_better", ())
     given = Measurement(dataset, outputs, **choices)
     if path:
         tables = [
@@ -84,7 +85,7 @@ def judge(
         check_destination(path, [*given.files, *tables])
     items = _items(given)
     people = _people(ratings, bounds, choices, items)
-    asked = _questions(criteria, questions or {}, people, bounds, less_is_better)
+    asked = _questions(criteria, questions or {}, people, bounds, lower, higher)
     items = _sampled(items, sample, people)
     report = choices.get("progress") or (lambda label, share: None)
     for note in given.notes:
@@ -180,23 +181,25 @@ def _questions(
     worded: Mapping[str, str],
     people: Judgements,
     bounds: tuple[float, float] | None,
-    less_is_better: Sequence[str],
+    lower_is_better: Sequence[str],
+    higher_is_better: Sequence[str],
 ) -> list[Question]:
     """By default those that are worded, or else people's, or else a new study's."""
     typed = criteria.split(",") if isinstance(criteria, str) else criteria
     keys = [key.strip().lower() for key in typed if key.strip()] or [key.lower() for key in worded]
     if len(people):
-        known = {one.key: one for one in questions_in(people, bounds, "", less_is_better)}
+        implied = questions_in(people, bounds, "", lower_is_better, str, higher_is_better)
+        known = {one.key: one for one in implied}
         for one in known.values():
             one.check(people)
         chosen = [choose("criterion in the ratings", key, list(known)) for key in keys]
         found: list[Question] = [known[key] for key in dict.fromkeys(chosen or known)]
     else:
-        lower = {key.lower() for key in less_is_better}
+        lower, higher = directions(lower_is_better, higher_is_better)
         found = [
             preference.Preference(key)
             if key == preference.KEY
-            else Scale(key, "", bounds, "", key not in lower)
+            else Scale(key, "", bounds, "", not is_lower(key, lower, higher))
             for key in dict.fromkeys(keys or [one.key for one in built_in.DEFAULT])
         ]
     if len(found) > 1 and any(isinstance(one, preference.Preference) for one in found):

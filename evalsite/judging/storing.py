@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from annotation.criteria import Criterion
 from annotation.models import Study
 from evalsite.jobs.attempt import Attempt
+from evalsite.judgements.joining import joined
 from evalsite.judgements.labels import Labels
-from evalsite.judgements.reading import joined
 from evalsite.judgements.table import Judgement, Judgements, RaterKind, Status, answer_column
 from evalsite.judges.replies import Reply
 from evalsite.judging.models import Judge, JudgeBatch, JudgeReply

@@ -22,9 +22,10 @@ from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.isolation import ModelProcess
 from evalsite.jobs.model_process import report
 from evalsite.judgements.definitions import in_words_of
+from evalsite.judgements.joining import joined
 from evalsite.judgements.judge_files import as_judges, check_answers, in_spelling_of
 from evalsite.judgements.layout import QUESTIONED
-from evalsite.judgements.reading import joined, read_rated_tables
+from evalsite.judgements.reading import read_rated_tables
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgement, Judgements
 from evalsite.judges.learnt import learnt_ratings

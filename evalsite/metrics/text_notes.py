@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from evalsite.corpus.output_checks import SPECIAL_TOKEN
+from evalsite.corpus.leftovers import SPECIAL_TOKEN
 
 # [name], [ name ], <name>, {name}, __name__, SLOT_NAME, X-name and $name, but not <unk> or <br>.
 _PLACEHOLDER = re.compile(

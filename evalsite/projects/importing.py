@@ -1,6 +1,6 @@
 """The job that turns uploaded files into a stored dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -127,10 +127,13 @@ def import_dataset(
                 readings=readings,
                 **choices,
             )
-            summary = store(attempt, dataset, dialogues)
-            with attempt.commit(result=readings_result(readings)):
+
+            def finish(summary: Summary) -> None:
                 make_ready(dataset, summary)
+                attempt.update(result=readings_result(readings))
                 uploads.discard(attempt.job.uploads.all())
+
+            store(attempt, dataset, dialogues, finish)
     except Exception:
         clear(attempt, dataset)
         raise
@@ -140,7 +143,13 @@ def clear(attempt: Attempt, dataset: Dataset) -> None:
     delete_in_steps(attempt, dataset.splits.all())
 
 
-def store(attempt: Attempt, dataset: Dataset, dialogues: Iterable[Dialogue]) -> Summary:
+def store(
+    attempt: Attempt,
+    dataset: Dataset,
+    dialogues: Iterable[Dialogue],
+    finish: Callable[[Summary], None] = lambda summary: None,
+) -> Summary:
+    """`finish` runs in the transaction of the last rows, which saves the pause after it."""
     summary = Summary()
     splits: dict[str, SplitSoFar] = {}
     rows, size = [], 0
@@ -163,6 +172,7 @@ def store(attempt: Attempt, dataset: Dataset, dialogues: Iterable[Dialogue]) -> 
             counts["without_reference"] = splits[name].without_reference
             split.counts, split.has_context = counts, splits[name].has_context
             split.save()
+        finish(summary)
     return summary
 
 

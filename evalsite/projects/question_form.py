@@ -57,7 +57,7 @@ ROLES = {
         "id": ("Example id", "Without one, rows are matched by their inputs, or else by order."),
         "position": ("Position", "The example's place in the split, from 0 or from 1."),
         "dialogue_id": ("Dialogue id", "For responses that are listed dialogue by dialogue."),
-        KEEP: ("Score as they are", "Even if they hold prompts, special tokens or the references."),
+        KEEP: ("Score as they are", "Even if they hold prompts or marks, or seem out of order."),
     },
     "ratings": {
         "id": ("Example id", "Which example the rated response answers."),
@@ -68,6 +68,8 @@ ROLES = {
         "criteria": ("Criteria", "The columns that hold ratings, as numbers or as words."),
         "missing": ("Codes for no answer", "Such as -99. Write none if every value is real."),
         "points": ("Words for the points", "Worst first, between commas. They become 1, 2, 3…"),
+        "without": ("Rows that don't count", "Such as status=rejected. Write none if all count."),
+        "repeats": ("Repeated ratings", "Which of a person's count: first, last or all."),
         "wide": ("Pattern of the names", "For a wide table, such as {id}_{system} or {annotator}."),
         "criterion": ("Criterion", "For a table that names the criterion in each row."),
         "dialogue_id": _DIALOGUE,
@@ -105,9 +107,11 @@ class QuestionForm(Form):
         else:
             found = question["found"] if first.header == question["header"] else first.found
             columns = {name: found.get(name, "") for name in self.roles}
+        # Plain text has no columns to choose.
+        kept = {KEEP: columns[KEEP]} if columns.get(KEEP) else {}
         self.answer: FileChoices = {
             **layout,
-            "columns": self._columns(columns) if first.header else {},
+            "columns": self._columns(columns) if first.header else kept,
         }
         self.preview = preview = preview_of(question, self.answer)
         if columns.get("criteria") == "":  # The boxes then show those that the reader finds.
@@ -126,8 +130,7 @@ class QuestionForm(Form):
         self.fields["shown"] = forms.CharField(widget=forms.HiddenInput)
         self.fields["of_sheet"] = forms.CharField(widget=forms.HiddenInput, required=False)
         self._add_layout_fields()
-        if preview.header:
-            self._add_role_fields()
+        self._add_role_fields()
         roles = list(self.roles)
         self.groups = {
             "layout": ["encoding", "sheet", "header_row"],
@@ -165,7 +168,8 @@ class QuestionForm(Form):
     def _add_role_fields(self) -> None:
         for name, (label, meaning) in self.roles.items():
             about: dict[str, Any] = {"required": False, "label": label, "help_text": meaning}
-            header = self.preview.header
+            if not (header := self.preview.header) and name != KEEP:
+                continue
             if name in SETTINGS:
                 self.fields[name] = forms.CharField(max_length=1000, **about)
             elif name == KEEP:

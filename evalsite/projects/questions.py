@@ -65,7 +65,7 @@ def answer_question(job: Job, answer: FileChoices) -> None:
     answer = {**earlier_answer(job), **answer}
     preview = preview_of(question, {**answer, "columns": {}})
     found = question["found"] if preview.header == question["header"] else preview.found
-    if columns:
+    if columns and preview.header:
         kept = {NEVER_IMPLIED.get(kind_of(question))}
         columns = dict.fromkeys(set(question["fields"]) - kept, "") | found | columns
     for field, name in columns.items():

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from evalsite.corpus.reading import Reading, counted, some
 from evalsite.errors import InputError
 from evalsite.judgements.columns import rating_columns
+from evalsite.judgements.joining import joined
 from evalsite.judgements.judge_files import JudgeSource, read_judges
 from evalsite.judgements.judged import apart
 from evalsite.judgements.labels import Labels
-from evalsite.judgements.reading import joined, read_ratings
+from evalsite.judgements.reading import read_ratings
 from evalsite.judgements.registry import AnyQuestion, questions_in
 from evalsite.judgements.table import Judgement, Judgements
 from evalsite.report.choices import choose

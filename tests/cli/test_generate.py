@@ -59,7 +59,8 @@ def test_a_checkpoint_runs_with_the_options(generate, tmp_path, model, options, 
     shutil.make_archive("model", "zip", tmp_path, "model")
     assert generate(model, f"--max-new-tokens 5 {options}").exit_code == 0
     expected = HuggingFace(Setup(settings, tmp_path / "model")).respond(EXAMPLES)
-    assert read_outputs(tmp_path / "out.jsonl", EXAMPLES) == expected
+    # A model with random weights writes special tokens too.
+    assert read_outputs(tmp_path / "out.jsonl", EXAMPLES, columns={"keep": "yes"}) == expected
 
 
 @pytest.mark.parametrize(

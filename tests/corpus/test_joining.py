@@ -238,10 +238,10 @@ def test_values_that_python_printed_are_not_scored_with_their_brackets(read, wra
     in_table = delimited([["input", "output"], *zip(ASKED, printed, strict=True)])
     for name, content in [("o.txt", "\n".join(printed)), ("o.csv", in_table)]:
         with pytest.raises(
-            InputError, match=r"Python's quotes or brackets|JSON needs double quotes"
+            InputError, match=r"a program's quotes or brackets|JSON needs double quotes"
         ):
             read(name, content)
-    assert read("o.jsonl", printed) == printed
+    assert read("o.jsonl", printed, columns={"keep": "yes"}) == printed
 
 
 def test_single_quotes_around_every_output_are_removed(read):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 
 import pandas as pd
 import pytest
@@ -49,7 +50,7 @@ def test_naming_the_column_passes_no_check_over(read, table, cause):
 def test_plain_text_with_prompts_is_asked_about(read):
     with pytest.raises(InputError, match="repeat the user's last turn"):
         read("o.txt", "\n".join(CONTINUED))
-    assert read("o.txt", "\n".join(CONTINUED), header_row=0) == CONTINUED
+    assert read("o.txt", "\n".join(CONTINUED), columns={"keep": "yes"}) == CONTINUED
 
 
 def test_a_task_whose_references_repeat_the_prompt_is_scored(write):
@@ -113,3 +114,102 @@ def test_stacked_tables_lose_no_references(write):
         read_dataset(path)
     examples = read_dataset(path, columns={"reference": "reference,response"}).examples()
     assert [list(one.references) for one in examples] == [[text] for text in GOLD]
+
+
+def test_references_are_neither_lost_nor_made_of_padding(write):
+    def references(table, **options):
+        dataset = read_dataset(write("d.csv", table.to_csv(na_rep="NA")), **options)
+        return [list(one.references) for one in dataset.examples()]
+
+    padded = DATA.assign(ref2=[SAID[0], None, None])
+    assert references(padded) == [[GOLD[0], SAID[0]], GOLD[1:2], GOLD[2:]]
+    with pytest.raises(InputError, match="'alt_reference' may hold further references"):
+        references(DATA.assign(alt_reference=SAID))
+    for between in (" | ", "; ", "\n"):
+        joined = [between.join(pair) for pair in zip(GOLD, SAID, strict=True)]
+        with pytest.raises(InputError, match="several references between"):
+            references(pd.DataFrame({"references": joined}))
+
+
+def test_a_line_break_outside_quotes_makes_no_example(write):
+    with pytest.raises(InputError, match="line 3: this line seems to go on"):
+        read_dataset(write("d.tsv", "context\treference\nHi\tHello.\nHow are you?\nBye\tCiao\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("You can.</s>", "special tokens"),
+        ("You can.<|im_end|>", "special tokens"),
+        ("You can.<end_of_turn>", "special tokens"),
+        ("You c@@ an.", "subwords"),
+        ("▁You ▁can .", "subwords"),
+        ("You can.\\nBye.", "escapes"),
+        ("It &apos;s fine.", "HTML escapes"),
+        ("It’s fine.".encode().decode("cp1252"), "another code page"),
+        ("#NAME?", "sign for no value"),
+    ],
+)
+def test_a_mark_in_one_late_output_is_asked_about_unless_references_have_it(write, text, cause):
+    plain, marked = ["Yes."] * 99, ["Yes."] * 98 + [text]
+    outputs = write("o.txt", "\n".join(marked))
+    with pytest.raises(InputError, match=f"{cause}.*1 output .first for example 99.*keep=yes"):
+        read_outputs(outputs, read_dataset(write("a.txt", "\n".join(plain))).examples())
+    assert read_outputs(outputs, read_dataset(outputs).examples())[-1].text == text
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Assistant: {}",
+        "assistant\n\n{}",
+        '"{}"',
+        '{{"response": "{}"}}',
+        "ChatCompletionMessage(content='{}')",
+        "[{}, Fine]",
+        "{} ||| -0.25",
+    ],
+)
+def test_a_form_that_only_one_side_has_is_asked_about(write, read, form):
+    with pytest.raises(InputError, match="the outputs hold"):
+        read("o.jsonl", [{"output": form.format(said)} for said in SAID])
+    dataset = write("d.jsonl", [{"ref": form.format(text)} for text in GOLD])
+    with pytest.raises(InputError, match=r"the references hold|several references"):
+        evalsite.score(dataset, write("o.txt", "\n".join(SAID)))
+
+
+def test_other_columns_may_show_a_rival_or_a_failure(read):
+    with pytest.raises(InputError, match="could be in 'output', 'cleaned_output'"):
+        read("o.csv", pd.DataFrame({"output": ASKED[::-1], "cleaned_output": SAID}).to_csv())
+    with pytest.raises(InputError, match="'text' holds the prompts"):
+        read("o.csv", pd.DataFrame({"text": ASKED, "llama": SAID}).to_csv())
+    failed = [{"output": None, "error": {"message": "Too many requests"}}]
+    with pytest.raises(InputError, match="1 request failed"):
+        read("o.jsonl", [{"output": said} for said in SAID[:2]] + failed)
+
+
+def test_fairseq_s_log_is_put_in_order(read):
+    lines = ["2024-05-01 10:00:00 | INFO | fairseq_cli.generate | loading model(s)"]
+    for n in (2, 0, 1):
+        lines += [f"S-{n}\t{ASKED[n]}", f"T-{n}\t{GOLD[n]}", f"H-{n}\t-0.5\tpie@@ ces"]
+        lines += [f"D-{n}\t-0.5\t{SAID[n]}", f"P-{n}\t-0.1 -0.9"]
+    assert read("generate-test.txt", "\n".join(lines)) == SAID
+    with pytest.raises(InputError, match="no line D-0"):
+        read("generate-test.txt", "\n".join(line for line in lines if "-0\t" not in line))
+
+
+def test_real_outputs_in_a_wrong_order_are_known_by_their_words(shared_data, write):
+    examples = read_dataset(shared_data / "dstc9/dataset.jsonl").examples()
+    said = [one.text for one in read_outputs(shared_data / "dstc9/outputs/team03.jsonl", examples)]
+    assert len(read_outputs(write("o.txt", "\n".join(said) + "\n"), examples)) == len(said)
+    for texts, cause in [
+        (["Outputs of team 3", *said[:-1]], "shifted"),
+        ([*said[:1500], *said[1501:], "Done."], "shifted"),
+        (random.Random(0).sample(said, len(said)), "not in the examples' order"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            read_outputs(write("o.txt", "\n".join(texts) + "\n"), examples)
+    # This system is hardly better than chance, and its outputs are in order all the same.
+    examples = read_dataset(shared_data / "soccer/dataset.jsonl.gz").examples()
+    weak = read_outputs(shared_data / "soccer/outputs/kg-copy.jsonl", examples)
+    assert read_outputs(write("o.json", json.dumps([one.text for one in weak])), examples) == weak

@@ -6,6 +6,7 @@ import pytest
 
 import evalsite
 from evalsite.errors import InputError
+from evalsite.judgements.reading import read_ratings
 
 KEYS = ["id", "system", "annotator"]
 INDEX = pd.MultiIndex.from_product(
@@ -32,9 +33,6 @@ RESPONSES = RATED.groupby(["id", "system"]).quality
         (RESPONSES.value_counts(), False, "'count' seems to say how often"),
         (RATED.pivot_table(["quality", "fluency"], "id", "system"), False, "named in two rows"),
         (RATED.pivot_table(["quality", "fluency"], "id", "system"), True, "named in two rows"),
-        (RESPONSES.agg(list), False, "a list of ratings"),
-        (RESPONSES.agg(lambda own: str(own.to_numpy())), False, "a list of ratings"),
-        (RESPONSES.agg(lambda own: str(list(own.to_numpy()))), False, "a list of ratings"),
     ],
 )
 def test_summaries_are_refused_with_the_cause(write, table, wide, cause):
@@ -65,3 +63,127 @@ def test_more_may_be_better_on_a_rank(write):
     assert evalsite.ratings(path, higher_is_better=["rank"]).rows[0].name == MEANS.idxmax()
     with pytest.raises(InputError, match="Choose one"):
         evalsite.ratings(path, higher_is_better=["rank"], lower_is_better=["Rank"])
+
+
+def means(write, table, name="r.csv", criterion="quality", **columns):
+    text = table.to_json(orient="records") if name == "r.json" else table.to_csv(index=False)
+    board = evalsite.ratings(write(name, text), columns=columns)
+    return [board.cell(system, criterion).value for system in "abc"]
+
+
+RIGHT = pytest.approx(MEANS.tolist())
+AGAIN = RATED[:4].assign(quality=RATED.quality[:4] % 5 + 1)
+
+
+@pytest.mark.parametrize(
+    "pack", [list, lambda own: str(own.to_numpy()), lambda own: str(list(own.to_numpy()))]
+)
+def test_a_list_has_several_people_s_ratings(write, pack):
+    assert means(write, RESPONSES.agg(pack).reset_index()) == RIGHT
+
+
+def test_a_form_that_was_sent_twice_counts_once(write):
+    assert means(write, pd.concat([RATED, RATED[:4]])) == RIGHT
+    changed = pd.concat([RATED, AGAIN])
+    with pytest.raises(InputError, match=r"rated a on example 1 in line .*repeats=first"):
+        means(write, changed)
+    for which in ("first", "last"):
+        wanted = changed.drop_duplicates(KEYS, keep=which).groupby("system").quality.mean()
+        assert means(write, changed, repeats=which) == pytest.approx(wanted.tolist())
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("Status", "APPROVED", "RETURNED"),
+        ("answer", "accept", "ignore"),
+        ("excluded", 0, 1),
+        ("passed_attention", True, False),
+        ("trial_type", "main", "practice"),
+    ],
+)
+def test_marked_rows_do_not_count_in_silence(write, name, good, bad):
+    table = pd.concat(
+        [RATED.assign(**{name: good}), AGAIN.assign(annotator=list("wxyz"), **{name: bad})]
+    )
+    with pytest.raises(InputError, match=f"4 rows with {name}={bad} may not count"):
+        means(write, table)
+    assert means(write, table, without=f"{name}={bad}") == RIGHT
+    assert means(write, table, without="none") != RIGHT
+
+
+def test_an_id_may_take_two_columns(write):
+    table = RATED.assign(dialogue_id=RATED.id // 3, turn=RATED.id % 3).drop(columns="id")
+    assert means(write, table) == RIGHT
+    table = RATED.assign(
+        corpus=RATED.id // 3, id=RATED.id % 3, prompt=RATED.id.map("Ask {}".format)
+    )
+    with pytest.raises(InputError, match="differ in 'prompt'"):
+        means(write, table)
+    assert means(write, table, id="corpus,id") == RIGHT
+
+
+def test_a_column_that_tells_a_response_s_rows_apart_is_asked_about(write):
+    with pytest.raises(InputError, match="annotator=Name if it names who rated"):
+        means(write, RATED.rename(columns={"annotator": "Name"}))
+    melted = RATED.melt(KEYS, var_name="question", value_name="score").drop(columns="annotator")
+    with pytest.raises(InputError, match="criterion=question"):
+        means(write, melted)
+
+
+def test_places_on_the_screen_are_no_systems(write):
+    rows = []
+    for number, (key, own) in enumerate(RATED.groupby(["id", "annotator"])):
+        row = dict(zip(["id", "annotator"], key, strict=True))
+        for place, one in zip(np.roll(list("abc"), number), own.itertuples(), strict=True):
+            row |= {f"model_{place}": one.system, f"quality_{place}": one.quality}
+        rows.append(row)
+    assert means(write, pd.DataFrame(rows)) == RIGHT
+
+
+def test_a_survey_has_a_person_in_each_row(write):
+    table = RATED.assign(name="kg_" + RATED.system + "_" + RATED.id.astype(str))
+    table = table.pivot_table("quality", "annotator", "name").assign(**{"Response ID": [7, 8, 9]})
+    path = write("r.csv", table.to_csv(index=False))
+    found = read_ratings(path, columns={"wide": "{system}_{id}"})
+    assert found.systems() == ["kg_a", "kg_b", "kg_c"]
+    assert (len(found.rater.distinct()), found.response.distinct()) == (3, [""])
+
+
+def test_toloka_s_and_argilla_s_exports(write):
+    names = {"id": "INPUT:id", "system": "INPUT:model", "quality": "OUTPUT:quality"}
+    table = pd.concat([RATED, AGAIN.assign(state="REJECTED"), AGAIN.assign(known=5)])
+    names |= {"annotator": "ASSIGNMENT:worker_id", "state": "ASSIGNMENT:status"}
+    assert means(write, table.rename(columns=names | {"known": "GOLDEN:quality"})) == RIGHT
+    table = pd.concat([RATED.assign(state="submitted"), AGAIN.assign(state="discarded")])
+    table = table.groupby(["id", "system"]).agg(list).reset_index().drop(columns="fluency")
+    names = {"id": "example_id", "quality": "quality.responses"}
+    names |= {"annotator": "quality.responses.users", "state": "quality.responses.status"}
+    assert means(write, table.rename(columns=names), "r.json") == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("scale", "odd", "cause"),
+    [
+        (range(1, 8), 9, "9 is far"),
+        (range(1, 6), 8, "8 is far"),
+        (range(4, 11), 99, "99 is far"),
+        (range(0, 101, 5), -1, "-1 is far"),
+        (range(5), -1, "-1 is far"),
+        (range(1, 6), "04. Mai", "not a number"),
+    ],
+)
+def test_a_code_or_a_date_is_no_point_of_the_scale(write, scale, odd, cause):
+    with pytest.raises(InputError, match=cause):
+        means(write, RATED.assign(quality=[odd, *np.resize(scale, len(RATED) - 1)]))
+
+
+def test_words_and_boxes_mean_what_they_say(write):
+    unsure = AGAIN.assign(annotator=list("wxyz"), quality="6 - don't know")
+    assert means(write, pd.concat([RATED, unsure])) == RIGHT
+    is_good = RATED.quality > 3
+    shares = (100 * is_good.groupby(RATED.system).mean()).tolist()
+    table = RATED.assign(error=np.where(is_good, "none", "minor"))
+    assert means(write, table, criterion="error: none") == pytest.approx(shares)
+    with pytest.raises(InputError, match="like a box"):
+        means(write, RATED.assign(correct=np.where(is_good, "yes", "")))

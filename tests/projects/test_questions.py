@@ -117,3 +117,13 @@ def test_outputs_are_checked_after_the_preview_has_named_their_column(project, e
     asked.change(keep="yes")
     asked.confirm()
     assert Run.objects.get(variant__name="o").responses.count() == 3
+
+
+def test_plain_text_can_be_scored_as_it_is(project, editor, send):
+    send({"d.txt": "Yes.\nNo.\n"})
+    send({"o.txt": "Yes.</s>\nNo.\n"}, "variants/new/outputs/", split=project.test_split().pk)
+    asked = Asked(project, editor)
+    assert "special tokens" in asked.form.question["problem"]
+    asked.change(keep="yes")
+    asked.confirm()
+    assert Run.objects.get(variant__name="o").responses.count() == 2

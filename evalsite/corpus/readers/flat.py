@@ -15,6 +15,7 @@ from evalsite.corpus.columns import (
     candidates,
     key,
     keys_of,
+    words_in,
 )
 from evalsite.corpus.messages import message_speaker, message_text
 from evalsite.corpus.model import Dialogue, Turn
@@ -32,7 +33,11 @@ T = TypeVar("T")
 INPUTS = ("context", "question", "instructions", "acts", "knowledge")
 
 _NUMBERED_REFERENCE = re.compile(r"(ref|reference|target)\d+")
-_JOINED = re.compile(r"\w[.!? ]{0,3}\|\|\| ?\w")
+# What scripts put between several references. Under a plural name, less is enough to show it.
+_JOINED = re.compile(r"\w[.!? ]{0,3}(\|\|\|?|(?i:<sep>|\[sep\])|(?<=[.!?]) ?\|) ?\w")
+_JOINED_PLURAL = re.compile(r"\w[.!? ]{0,3}([|\n\t]|(?<=[.!?]) ?[;,]|;(?! [a-z])) ?\w")
+# R, databases and pandas' `astype(str)` write these where an example has fewer references.
+_PADDING = frozenset(["NA", "nan", "NaN", "<NA>", "NULL", "\\N"])
 _REMARKS = re.compile(r"(notes?|comments?|remarks?|url|date|title|topic|category|tags?)")
 # Tables use these names for other things too, such as where a row came from.
 _VAGUE = frozenset(["response", "reply", "answer", "output", "completion", "label", "labels"])
@@ -74,6 +79,7 @@ def _locate(table: Table) -> tuple[dict[str, int], list[int]]:
         _refuse_row_for_each_turn(table, found)
     if references and "reference" not in table.source.columns:
         _ask_if_stacked(table, found, references)
+        _ask_if_more_references(table, found, references)
     _ask_if_in_doubt(table, found, references)
     return found, references
 
@@ -109,6 +115,37 @@ def _ask_if_stacked(table: Table, found: dict[str, int], references: list[int]) 
                 )
 
 
+def _ask_if_more_references(table: Table, found: dict[str, int], references: list[int]) -> None:
+    """Further references may be in the same cell, or in a column such as `alt_reference`."""
+    for position in references:
+        name = table.header[position]
+        joined = _JOINED_PLURAL if key(name) in ("references", "refs", "targets") else _JOINED
+        top = _converted(table, table.cells(position, 200), cells.listed)
+        texts = (cell for cell in top if isinstance(cell, str))
+        if between := next(filter(None, map(joined.search, texts)), None):
+            raise table.ask(
+                f"'{name}' seems to hold several references between {between[1].lstrip(' ')!r}. "
+                "Give each a column, such as ref1 and ref2, or write them as a JSON list.",
+                advice=f"If a cell is one text, add --column reference={name}.",
+            )
+    further = [
+        position
+        for position in table.unused([*found.values(), *references])
+        if key(table.names[position]) not in _REFERENCE_KEYS
+        and not {"ref", "refs", "reference", "references"}.isdisjoint(
+            words_in(table.names[position])
+        )
+        and table.is_prose(position)
+    ]
+    if further:
+        both, first = table.name_all([*references, *further]), table.name_all(references)
+        table.found["reference"] = both
+        raise table.ask(
+            f"{some([table.header[at] for at in further])} may hold further references.",
+            advice=f"Add --column reference={both!r}, or --column reference={first!r}.",
+        )
+
+
 def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int]) -> None:
     """A column of sentences that has no role may be the real reference, or the real context."""
     chosen, names = table.source.columns, [key(name) for name in table.names]
@@ -127,14 +164,6 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
                 f"'{table.header[systems[0]]}', and no references. With ratings, it can be "
                 "imported as a table of rated responses.",
                 advice="For that, use evalsite unpack. Otherwise add --column reference=NAME.",
-            )
-    for position in references if "reference" not in chosen else []:
-        if any(_JOINED.search(str(cell)) for cell in table.cells(position, 50)):
-            name = table.header[position]
-            raise table.ask(
-                f"'{name}' seems to hold several references between '|||'. Give each a column, "
-                "such as ref1 and ref2, or write them as a JSON list.",
-                advice=f"If a cell is one text, add --column reference={name}.",
             )
     outputs = candidates(table.names, OUTPUT_FIELDS)["response"] if references else []
     texts = [
@@ -244,8 +273,11 @@ def _all_references(table: Table, positions: list[int]) -> Iterable[tuple[str, .
     notes = table.source.reading.notes
     if not table.source.is_json and (lists := sum(len(texts) > 1 for texts in rows)):
         notes.append(f"A list gives several references in {counted(lists, 'row')}.")
-    for more in others:
-        rows = [first + rest for first, rest in zip(rows, more, strict=True)]
+    for position, more in zip(positions[1:], others, strict=True):
+        own = [() if len(rest) == 1 and rest[0] in _PADDING else rest for rest in more]
+        if own != more:
+            notes.append(f"In '{table.header[position]}', a sign such as NA is no reference.")
+        rows = [first + rest for first, rest in zip(rows, own, strict=True)]
     tagged = (row for row, texts in enumerate(rows) for text in texts if "<" in text)
     if reasoned := [row for row in dict.fromkeys(tagged) if any(map(has_reasoning, rows[row]))]:
         notes.append(f"Reasoning is removed from {counted(len(reasoned), 'reference')}.")
@@ -289,10 +321,13 @@ def _ids(table: Table, found: dict[str, int], splits: list[str]) -> list[str]:
 def _references(cell: Any) -> tuple[str, ...]:
     if cells.is_one_text(cell):
         return (text,) if (text := cell.strip()) else ()
+    items = cells.to_list(cell)
+    if any(isinstance(one, dict) and message_speaker(one, "system") == "user" for one in items):
+        raise InputError("the reference holds the user's turns too. Give only the system's reply.")
     # Blanks only pad a list to the length of the others.
     texts = (
         message_text(item) if isinstance(item, dict) else cells.to_text(item, "a reference")
-        for item in cells.to_list(cell)
+        for item in items
         if item is not None
     )
     return tuple(filter(None, map(str.strip, texts)))

@@ -1,0 +1,119 @@
+"""Which rows of a table of ratings are about one example, and which about one response."""
+
+from hashlib import sha256
+
+import numpy as np
+from msgspec.structs import replace
+
+from evalsite.corpus import limits
+from evalsite.corpus.evidence import letters
+from evalsite.corpus.reading import some
+from evalsite.corpus.table import Table
+from evalsite.judgements.labels import Labels
+from evalsite.judgements.layout import INPUTS, Layout
+from evalsite.judgements.repeats import REPEATS
+from evalsite.judgements.table import Judgements
+from evalsite.stats.samples import Codes, pair_codes, renumber
+
+
+def key_columns(layout: Layout, ids: Labels | None, systems: Labels, rows: Codes) -> list[int]:
+    """The columns of text that must stand for the ids, or none where the ids are good."""
+    table, found = layout.table, layout.found
+    inputs = [found[field] for field in INPUTS if field in found]
+    if ids is None:
+        return inputs
+    if "id" in found and max(map(len, ids.names)) > limits.NAME_CHARACTERS:
+        return [found["id"]]
+    is_wide = not layout.criteria
+    if not inputs or "id" in layout.chosen or is_wide or is_shared(ids, systems):
+        return []
+    # No two systems have the same id, so if they share most inputs it numbers the responses.
+    units = by_text(table, inputs)[rows]
+    if pair_codes(units.codes, systems.codes).max() + 1 < 1.5 * len(units.names):
+        return []
+    del found["id"]
+    table.found.pop("id", None)
+    return inputs
+
+
+def is_shared(units: Labels, systems: Labels) -> bool:
+    return int(pair_codes(units.codes, systems.codes).max()) >= len(renumber(units.codes)[0])
+
+
+def by_text(table: Table, positions: list[int]) -> Labels:
+    """A name for each distinct set of texts, which doesn't depend on the order of the rows."""
+    columns = [Labels(*table.coded(position)) for position in positions]
+    codes = columns[0].codes
+    for column in columns[1:]:
+        codes = pair_codes(codes, column.codes)
+    names = []
+    for row in np.unique(codes, return_index=True)[1].tolist():
+        texts = [column.names[column.codes[row]] for column in columns]
+        whole = "\n".join(filter(None, texts))
+        digest = sha256(repr(texts).encode()).hexdigest()[:12]
+        is_short = len(texts) == 1 and len(whole) <= 80
+        names.append(
+            whole if is_short or not whole else f"{' '.join(whole.split())[:40]}… {digest}"
+        )
+    return Labels.coded(names, codes)
+
+
+def units_by_text(
+    table: Table, keys: list[int], rows: Codes, systems: Labels, texts: Labels | None
+) -> Labels:
+    names = some([table.header[position] for position in keys])
+    table.source.reading.notes.append(f"Examples are told apart by {names}.")
+    units = by_text(table, keys)[rows]
+    if texts is None:
+        return units
+    # Where a system has several responses to the same input, those are different examples.
+    answered = pair_codes(units.codes, systems.codes)
+    responses = pair_codes(answered, texts.renamed(letters).sorted().codes)
+    first = np.full(answered.max() + 1, len(responses))
+    np.minimum.at(first, answered, responses)
+    copies = responses - first[answered]
+    pairs, codes = np.unique(units.codes * (size := copies.max() + 1) + copies, return_inverse=True)
+    numbered = (divmod(pair, int(size)) for pair in pairs.tolist())
+    return Labels([units.names[u] + f" ({n + 1})" * bool(n) for u, n in numbered], codes)
+
+
+def ask_if_ids_repeat(layout: Layout) -> None:
+    """Ids may start again in each corpus or batch, or may name only the dialogue."""
+    table, found = layout.table, layout.found
+    fields = [field for field in ("context", "question") if field in found]
+    if not fields or not found.keys() >= {"id", "system"} or table.source.columns.get(REPEATS):
+        return
+    ids = Labels(*table.coded(found["id"]))
+    responses = pair_codes(ids.codes, table.coded(found["system"])[1])
+    for field in fields:
+        texts = Labels(*table.coded(found[field])).renamed(letters)
+        rows = np.flatnonzero(~texts.among([""]))
+        last = np.zeros(len(responses), np.intp)
+        last[responses[rows]] = texts.codes[rows]
+        if len(others := rows[last[responses[rows]] != texts.codes[rows]]):
+            raise table.ask(
+                f"the rows of one system with the id '{ids.names[ids.codes[others[0]]]}' differ "
+                f"in '{table.header[found[field]]}', so they may be different examples.",
+                advice="Add --column id=NAME,NAME with the columns that tell the examples apart, "
+                f"or --column id= to go by their texts. If they are one, add "
+                f"--column {REPEATS}=all.",
+            )
+
+
+def with_true_responses(layout: Layout, table: Judgements) -> Judgements:
+    """Systems that share a `response_id` share its ratings. Where they don't, the column means
+    something else, such as a survey's respondent or a place on the screen."""
+    if "response_id" not in layout.found:
+        return table
+    own = table[~table.response.among([""])]
+    shared = pair_codes(own.unit.codes, own.response.codes)
+    copies = pair_codes(shared, own.system.codes)
+    scales = [np.nan_to_num(values) for values in own.answers.values() if values.dtype == float]
+    if not len(own) or not scales:
+        return table
+    sums = np.bincount(copies, sum(scales)).round(6)[copies]
+    different = pair_codes(shared, np.unique(sums, return_inverse=True)[1])
+    if 4 * (different.max() - shared.max()) <= copies.max() - shared.max():
+        return table
+    del layout.found["response_id"]
+    return replace(table, response=Labels.filled("", len(table)))
