@@ -8,6 +8,11 @@ from pathlib import Path
 HUB = "https://huggingface.co/"
 
 
+def is_path(value: object) -> bool:
+    """Whether an option's value can't be a Hub name."""
+    return str(value).startswith(("/", ".", "~"))
+
+
 def local_folder(source: str) -> Path | None:
     if source.startswith(HUB):
         return None

@@ -26,6 +26,7 @@ from evalsite.judgements.question import Question
 from evalsite.judgements.registry import is_rank
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgements
+from evalsite.metrics.model_files import is_path
 from evalsite.metrics.options import ScoringOptions
 from evalsite.report.formats import render_pieces
 from evalsite.report.imported import is_imported
@@ -87,6 +88,12 @@ def bundle(
         if metrics := [heading.key for heading in board.headings if heading.kind == "metric"]:
             imported = list(filter(is_imported, scored.columns))
             commands.append(_score_command(scored, metrics, stems.values(), imported))
+            remarks += [
+                f"{key} is {value}, which is not in this bundle: ask the authors for it. The "
+                "metric's signature has a hash of its files."
+                for key, value in scored.options.only_for(metrics).metric_options.items()
+                if is_path(value)
+            ]
             if imported:
                 archive.add(_later(partial(_imported, scored, imported, stems)), "scores.jsonl")
     stems = _stems(study.name for study in studies)

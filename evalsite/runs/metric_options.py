@@ -5,6 +5,7 @@ and any other free text, which another package's metric might open as a file, is
 """
 
 from collections.abc import Collection
+from pathlib import Path
 
 import msgspec
 from django.conf import settings
@@ -13,7 +14,7 @@ from msgspec.structs import FieldInfo, replace
 from evalsite.errors import InputError
 from evalsite.inference.hub import check_name
 from evalsite.metrics.base import ModelName
-from evalsite.metrics.model_files import HUB
+from evalsite.metrics.model_files import HUB, is_path
 from evalsite.metrics.options import GivenOptions, ScoringOptions, Value, options_of, read_options
 from evalsite.metrics.registry import METRICS
 
@@ -58,10 +59,12 @@ def for_worker(options: ScoringOptions, metrics: Collection[str]) -> ScoringOpti
 
 
 def for_readers(options: ScoringOptions, metrics: Collection[str]) -> ScoringOptions:
-    """The same for a bundle, without the folders of the server."""
+    """The same for a bundle. In place of a folder of the server, it names one for readers to fill.
+
+    If the option were left out, the bundle's commands would score with the default model.
+    """
     public = {
-        key: value
+        key: f"./models/{Path(str(value)).name}" if is_path(value) else value
         for key, value in read_options(settings.METRIC_OPTIONS).items()
-        if not str(value).startswith(("/", ".", "~"))
     }
     return replace(options, metric_options=public | options.metric_options).only_for(metrics)

@@ -151,4 +151,4 @@ def test_a_members_option_never_names_a_folder(editor, split, private, monkeypat
     assert chosen.endswith("/private")
     assert local_folder(chosen) is None
     assert local_folder(for_worker(ScoringOptions(), ["bleurt"]).of("bleurt").model) == private
-    assert for_readers(ScoringOptions(), ["bleurt"]).metric_options == {}
+    assert for_readers(ScoringOptions(), ["bleurt"]).of("bleurt").model == "./models/private"
