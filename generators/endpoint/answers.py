@@ -9,11 +9,11 @@ from evalsite.corpus import reasoning
 from evalsite.corpus.model import Response, Usage
 from evalsite.errors import InputError
 
-# As vLLM, llama.cpp, Ollama, OpenAI, Anthropic and Gemini put it.
+# As vLLM, llama.cpp, Ollama, OpenAI, Anthropic, Gemini and `transformers serve` put it.
 _TOO_LONG = re.compile(
     r"maximum (?:context|model) length|context.length.(?:is only|exceeded)|available context size"
     r"|(?:longer than|exceeds) the context (?:length|window)|input tokens exceed|prompt is too long"
-    r"|exceed context limit|input token count.{0,20} exceeds",
+    r"|exceed context limit|input token count.{0,20} exceeds|the model takes at most",
     re.IGNORECASE,
 )
 _EMPTY_MESSAGE = re.compile(
@@ -68,6 +68,10 @@ class NotFound(Refused):
 
 class IsOllama(Refused):
     pass
+
+
+class IsTransformers(Rejected):
+    """`transformers serve` has rejected the fields that it does not know."""
 
 
 class Busy(Exception):
@@ -181,6 +185,8 @@ def failure(status: int, body: bytes, key: str, retry_after: float | None) -> Bu
         )
     if status not in (400, 422):
         return Refused(reason)
+    if "Unexpected fields in the request" in reason:
+        return IsTransformers(reason)
     if _EMPTY_MESSAGE.search(reason):
         return EmptyMessage(reason)
     return OldTokenField(reason) if "max_completion_tokens' instead" in reason else Rejected(reason)

@@ -8,6 +8,7 @@ import msgspec
 from generators.endpoint.answers import (
     EmptyMessage,
     IsOllama,
+    IsTransformers,
     NoSystemRole,
     NotFound,
     OldTokenField,
@@ -19,6 +20,11 @@ from generators.settings import Decoding
 
 # Left out, these take the server's or the model's own values, so that greedy would not be greedy.
 NEUTRAL = {"top_k": -1, "min_p": 0, "presence_penalty": 0, "frequency_penalty": 0}
+# The same for `transformers serve`, which takes them in a field of its own.
+NEUTRAL_GENERATION = {
+    **{"top_k": 0, "min_p": 0.0, "typical_p": 1.0, "num_beams": 1},
+    **{"repetition_penalty": 1.0, "no_repeat_ngram_size": 0},
+}
 NOTHING_SAID = "..."  # in place of an empty message, for a server that rejects those
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|unknown|unrecognized|deprecated|cannot both|not (permit|allow)",
@@ -37,6 +43,7 @@ class Dialect(msgspec.Struct, frozen=True):
     token_field: str = "max_tokens"
     # Ollama's OpenAI route shortens long inputs in silence and ignores NEUTRAL. Its own does not.
     ollama: bool | None = None  # None until a server says that it is
+    transformers: bool = False
     omitted: frozenset[str] = frozenset()  # the sampling fields that it has rejected
     empty_messages: bool = True
 
@@ -54,6 +61,8 @@ class Dialect(msgspec.Struct, frozen=True):
                 change = {"ollama": True}
             case NotFound() if self.ollama:  # A proxy may pass on only the OpenAI route.
                 change = {"ollama": False}
+            case IsTransformers() if self.neutral:
+                change = {"neutral": False, "transformers": True}
             case Rejected() if self.neutral:
                 change = {"neutral": False}
             case Rejected() if _UNSUPPORTED.search(str(refusal)):
@@ -93,7 +102,7 @@ class Dialect(msgspec.Struct, frozen=True):
             "stream": False,
         }
         sampling = decoding.strategy == "sample"
-        options = {
+        options: dict[str, Any] = {
             "temperature": decoding.temperature if sampling else 0,
             "top_p": decoding.top_p if sampling else 1,
             "seed": seed,
@@ -105,6 +114,9 @@ class Dialect(msgspec.Struct, frozen=True):
             return Request(address.removesuffix("/v1") + "/api/chat", msgspec.json.encode(body))
         if self.neutral:  # vLLM has one name for the last, and llama.cpp another
             options |= NEUTRAL | {"repetition_penalty": 1, "repeat_penalty": 1}
+        if self.transformers:  # Whatever the temperature, it samples only if it is told to.
+            config = NEUTRAL_GENERATION | {"do_sample": sampling}
+            options |= {"generation_config": msgspec.json.encode(config).decode()}
         body |= options | {self.token_field: decoding.token_limit}
         return Request(address + "/chat/completions", msgspec.json.encode(body))
 
