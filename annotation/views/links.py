@@ -13,6 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from annotation.annotators import TooManyJoins, join_crowd, study_of_crowd_link
 from annotation.base_models import BaseStudy
 from annotation.forms.annotators import WorkerForm
+from annotation.views import mturk
 from evalsite.errors import InputError
 from evalsite.projects.models import new_token
 
@@ -54,8 +55,10 @@ def crowd_page(
     study = study_of_crowd_link(model, token)
     if study is None:
         return notice(request, GONE, 404)
-    given = {name.lower(): value for name, value in request.GET.items()}
-    if given.get("assignmentid") == "ASSIGNMENT_ID_NOT_AVAILABLE":
+    given = {name.lower(): str(value) for name, value in request.GET.items()}
+    if mturk.is_in_frame(request, given):
+        return mturk.frame_page(request, given)
+    if given.get("assignmentid") == mturk.PREVIEW:
         return notice(request, "This is a preview. Accept the task, then open its link.", 200)
     # A placeholder that the platform failed to fill in would make everybody one annotator.
     ids = (given.get(name, "") for name in WORKER_PARAMETERS)

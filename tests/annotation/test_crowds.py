@@ -138,3 +138,13 @@ def test_the_next_example_is_held_ready_within_the_quota(project):
     assert [save(0)["next"]["number"], save(1)["task"]["number"]] == [3, 3]
     assert "next" not in save(0) and save(1)["end"] == "finished"
     assert progress(study) == (3, 20)
+
+
+def test_only_mturk_may_frame_the_crowd_link_or_get_its_form(study, client):
+    address = f"/rate/crowd/{study.crowd_token}/"
+    given = {"assignmentId": "A1", "workerId": "W1", "turkSubmitTo": "https://other.example"}
+    framed = client.get(address, given, headers={"Sec-Fetch-Dest": "iframe"})
+    assert framed["Content-Security-Policy"].endswith("frame-ancestors https://*.mturk.com")
+    assert 'action="https://www.mturk.com/mturk/externalSubmit"' in framed.text
+    assert not framed.cookies and study.name not in framed.text
+    assert client.get(address, given)["X-Frame-Options"] == "DENY"
