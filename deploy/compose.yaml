@@ -9,6 +9,8 @@ x-evalsite: &evalsite
     SITE_URL: ${SITE_URL:?the address that people open, such as https://eval.example.org}
     DATABASE_URL: postgres://evalsite:${POSTGRES_PASSWORD:?}@database/evalsite
     BROKER_URL: redis://broker/0
+    # The proxy's requests come from Docker's gateway. The port is published only on loopback.
+    EVALSITE_PROXY: "*"
   volumes: [data:/data]
 
 services:

@@ -24,7 +24,8 @@ app.conf.update(
     task_ignore_result=True,
     # The sweeper sends again, so a page never waits for a broker that is down.
     task_publish_retry=False,
-    # With late acknowledgement Redis runs a live task twice; the claim does that job instead.
+    # Redis delivers an unacknowledged message again after an hour, and a busy worker may hold one
+    # that it has fetched ahead. Neither matters: a message names no job, and the claim decides.
     task_acks_late=False,
     worker_prefetch_multiplier=1,
     # The work is done in a child process, so a worker needs no pool of its own.
@@ -35,8 +36,10 @@ app.conf.update(
     worker_cancel_long_running_tasks_on_connection_loss=False,
 )
 if settings.BROKER_URL.startswith(("redis:", "rediss:")):
-    # Or a page that starts a job would hang while Redis does.
     app.conf.broker_transport_options = {
+        # A worker drops a connection on which Redis has been silent for this many seconds.
+        "health_check_interval": 10,
+        # Without these, a page that starts a job would hang while Redis does.
         "max_retries": 0,
         "socket_connect_timeout": 3,
         "socket_timeout": 3,

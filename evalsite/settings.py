@@ -3,10 +3,13 @@
 import os
 from datetime import timedelta
 from importlib.util import find_spec
+from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from evalsite.errors import InputError
 from evalsite.storage.data_folder import DATABASE, data_folder, prepare, stored_secret_key
@@ -32,12 +35,21 @@ if SITE_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# The one address whose X-Forwarded-For header is believed. A site without SITE_URL has no proxy.
+TRUSTED_PROXY = env.str("EVALSITE_PROXY", "127.0.0.1" if SITE_URL else "")
+if TRUSTED_PROXY not in ("", "*"):
+    try:
+        TRUSTED_PROXY = str(ip_address(TRUSTED_PROXY))
+    except ValueError:
+        raise InputError("EVALSITE_PROXY must be one IP address, or * for any.") from None
 # Cookies ignore ports, so Django's usual names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "evalsite_session"
 CSRF_COOKIE_NAME = "evalsite_csrf"
 SESSION_COOKIE_AGE = 90 * 24 * 3600
 
-DATABASES = {
+JOB_LEASE = timedelta(seconds=env.float("EVALSITE_LEASE_SECONDS", 30))
+
+DATABASES: dict[str, Any] = {
     "default": env.db("DATABASE_URL")
     if env.str("DATABASE_URL", "")
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / DATABASE}
@@ -52,11 +64,20 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
     }
+else:
+    # A connection whose other end has vanished is given up after one lease. See jobs/hosts.py.
+    _third = max(round(JOB_LEASE.total_seconds() / 3), 1)
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": max(3 * _third, 30),
+        "keepalives_idle": _third,
+        "keepalives_interval": _third,
+        "keepalives_count": 2,
+        "tcp_user_timeout": 3000 * _third,
+    } | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 EMBEDDED_BROKER = DATA_FOLDER / "broker.sqlite3"
 BROKER_URL = env.str("BROKER_URL", "") or f"sqla+sqlite:///{EMBEDDED_BROKER}"
-JOB_LEASE = timedelta(seconds=env.float("EVALSITE_LEASE_SECONDS", 30))
 
 MEMORY_LIMIT = int(env.float("EVALSITE_MEMORY_GB", 0) * 2**30)  # 0 is 80% of the host's
 MODEL_SILENCE = timedelta(minutes=env.float("EVALSITE_MODEL_MINUTES", 120))
@@ -76,12 +97,8 @@ STORAGES = {
     }
     if STORAGE_IS_FOLDER
     else {
-        "BACKEND": "storages.backends.s3.S3Storage",
-        "OPTIONS": {
-            "bucket_name": storage.netloc,
-            "location": storage.path.strip("/"),
-            "max_memory_size": 2**25,
-        },
+        "BACKEND": "evalsite.storage.bucket.Bucket",
+        "OPTIONS": {"bucket_name": storage.netloc, "location": storage.path.strip("/")},
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
@@ -178,9 +195,12 @@ LOGIN_REDIRECT_URL = "projects"
 SESAME_ONE_TIME = True
 SESAME_MAX_AGE = timedelta(days=1)
 SESAME_TOKEN_NAME = "token"
-AXES_FAILURE_LIMIT = 10
+AXES_FAILURE_LIMIT = "evalsite.accounts.lockout.failure_limit"
+AXES_CLIENT_IP_CALLABLE = "evalsite.accounts.lockout.client_address"
 AXES_COOLOFF_TIME = timedelta(minutes=15)
-# On loopback, or behind a proxy, everybody shares an address.
+# Tries during a pause are not counted, so one address can't use up the whole account's limit.
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+# A whole office may share an address, so a pause is for one account there.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_RESET_ON_SUCCESS = True
@@ -188,7 +208,17 @@ AXES_DISABLE_ACCESS_LOG = True
 
 SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
 if SENDS_MAIL:
-    vars().update(env.email("EMAIL_URL"))
+    try:
+        _mail = env.email("EMAIL_URL")
+    except (ImproperlyConfigured, ValueError):
+        raise InputError(
+            "EMAIL_URL must be like smtp+tls://user:password@host:587. In the user and the "
+            "password, write / as %2F, # as %23 and ? as %3F."
+        ) from None
+    # django-environ takes smtps: for STARTTLS, but port 465 speaks TLS from its first byte.
+    if _mail["EMAIL_PORT"] == 465 and _mail.pop("EMAIL_USE_TLS", False):
+        _mail["EMAIL_USE_SSL"] = True
+    vars().update(_mail)
     DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"evalsite@{ALLOWED_HOSTS[-1]}")
     EMAIL_TIMEOUT = 20
 

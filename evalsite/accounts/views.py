@@ -1,6 +1,4 @@
 import time
-from hashlib import sha256
-from threading import Thread
 
 from django.conf import settings
 from django.contrib import messages
@@ -8,7 +6,6 @@ from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User
-from django.core.cache.backends.locmem import LocMemCache
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -18,14 +15,12 @@ from sesame.backends import ModelBackend
 
 from evalsite.accounts.blocking import set_blocked
 from evalsite.accounts.forms import ForgotForm, ask_for_email, save_email
-from evalsite.accounts.links import PASSWORD_SCOPE, password_link, password_path
+from evalsite.accounts.links import PASSWORD_SCOPE, password_path
+from evalsite.accounts.mail import PAUSE_MINUTES, mail_password_link
 from evalsite.web.stale import is_current
 
 FRESH_LINK = "signed_in_by_link"
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
-MAIL_MINUTES = 5
-# The addresses for which a link was asked lately, whether or not they have an account.
-asked_for = LocMemCache("asked for", {"TIMEOUT": MAIL_MINUTES * 60, "MAX_ENTRIES": 100_000})
 
 
 @login_not_required
@@ -73,19 +68,14 @@ def set_password_by_link(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def forgot_password(request: HttpRequest) -> HttpResponse:
-    """Neither the answer nor the time that it takes tells whether an address has an account."""
     form = ForgotForm(request.POST or None) if settings.SENDS_MAIL else None
     sent = False
     if form and form.is_valid():
-        address = form.cleaned_data["email"]
-        if sent := asked_for.add(sha256(address.casefold().encode()).hexdigest(), True):
-            for user in User.objects.filter(email__iexact=address, is_active=True):
-                text = f"Set a new password for {user} here, within a day:\n\n{password_link(user)}"
-                Thread(target=user.email_user, args=["Your link to Evalsite", text]).start()
-        else:
+        sent = mail_password_link(form.cleaned_data["email"])
+        if not sent:
             form.add_error(
                 None,
-                f"No new link was sent, because one was asked for in the last {MAIL_MINUTES} "
+                f"No new link was sent, because one was asked for in the last {PAUSE_MINUTES} "
                 "minutes. Look for that one in your mail and spam, or ask again later.",
             )
     return render(request, "accounts/forgot.html", {"form": form, "sent": sent})

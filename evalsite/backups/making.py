@@ -10,7 +10,7 @@ import msgspec
 from django.conf import settings
 from django.utils import timezone
 
-from evalsite.backups import contents, databases
+from evalsite.backups import contents, databases, upgrading
 from evalsite.backups.contents import DATABASE, Digest, Manifest
 from evalsite.errors import InputError
 from evalsite.projects import files
@@ -22,7 +22,7 @@ def back_up(folder: Path) -> list[str]:
     """Gives the keys of files that the storage has lost. All the rest is backed up without them."""
     if folder.exists():
         raise InputError(f"{folder} exists already. Name a new folder.")
-    if databases.pending_migrations():
+    if upgrading.pending_migrations():
         raise InputError("This site has not been upgraded yet. Start `evalsite up` once first.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     # It is renamed at the end, so that a folder with the backup's name is always whole.

@@ -6,14 +6,16 @@ import sqlite3
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.management import call_command
 from django.db import connection
+from django.db.models import QuerySet
 
-from evalsite.backups import contents, databases
+from evalsite.backups import contents, databases, upgrading
 from evalsite.backups.contents import DATABASE, FILES, SECRET_KEY, Manifest, damaged
 from evalsite.backups.databases import COPY
 from evalsite.corpus.writing import write_whole
@@ -34,7 +36,7 @@ def restore(folder: Path) -> Manifest:
     with tempfile.TemporaryDirectory(dir=settings.DATA_FOLDER, prefix=".restoring-") as scratch:
         database = _checked_copy(folder / DATABASE, Path(scratch, DATABASE))
         with databases.opened(database):
-            databases.pending_migrations(COPY)  # It refuses the database of a later release.
+            upgrading.pending_migrations(COPY)  # It refuses the database of a later release.
             call_command("migrate", database=COPY, verbosity=0)
             needed = [one for one in contents.stored_in_copy() if one.key not in manifest.lost]
             for stored in needed:
@@ -44,7 +46,10 @@ def restore(folder: Path) -> Manifest:
             Job.objects.using(COPY).filter(state=State.RUNNING).update(state=State.QUEUED)
             new_keys = _give_projects_new_keys()
 
-        databases.migrate_safely()
+        if connection.vendor == "sqlite":  # Its whole file is replaced, so it needs no tables.
+            data_folder.make_secrets_private(settings.DATA_FOLDER)
+        else:
+            upgrading.migrate_safely()
         # The database goes last, in one transaction. Until it is in, each step can be undone.
         with ExitStack() as undo:
             for old, new in new_keys.items():
@@ -57,23 +62,26 @@ def restore(folder: Path) -> Manifest:
             try:
                 databases.replace_all_with(database)
             except KeyboardInterrupt:
-                if Project._base_manager.exists():  # It came too late to stop the commit.
+                if _exists(Project._base_manager.all()):  # It came too late to stop the commit.
                     undo.pop_all()
                 raise
             undo.pop_all()
     return manifest
 
 
+def _exists(rows: QuerySet[Any]) -> bool:
+    """The query names few columns, because the site may be new or of an earlier release."""
+    return rows.model._meta.db_table in connection.introspection.table_names() and rows.exists()
+
+
 def _check_site_is_empty() -> None:
-    """The queries name few columns, because the site may be of an earlier release."""
-    tables = connection.introspection.table_names()
     for rows, reason in [
         (Project._base_manager.all(), "has projects"),
         (Endpoint.objects.all(), "has endpoints"),
         (User.objects.all()[1:], "has users"),
         (Worker.alive(), "is running"),
     ]:
-        if rows.model._meta.db_table in tables and rows.exists():
+        if _exists(rows):
             raise InputError(
                 f"This site {reason}, and restoring would replace all that it holds. "
                 "Restore into a new --data folder or an empty database."

@@ -19,11 +19,11 @@ from evalsite.jobs.keeping import Kept
 from evalsite.jobs.models import Job
 
 CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(["evalsite.jobs.preload"])
 
 
 def start_server() -> None:
-    """It loads in the background."""
-    CONTEXT.set_forkserver_preload(["evalsite.jobs.preload"])
+    """It loads in the background. Without this call, it starts when it is first needed."""
     forkserver.ensure_running()
 
 

@@ -12,8 +12,8 @@ from pkgutil import resolve_name
 
 from django.conf import settings
 from django.db import close_old_connections
-from django.utils import timezone
 
+from evalsite.jobs.hosts import shared_now
 from evalsite.jobs.lifecycle import sweep
 from evalsite.jobs.models import HEARTBEAT, WORK_FOLDER_NAME, Job, State, Worker
 
@@ -21,6 +21,7 @@ from evalsite.jobs.models import HEARTBEAT, WORK_FOLDER_NAME, Job, State, Worker
 CLEANUPS = [
     "evalsite.projects.uploads:discard_abandoned",
     "evalsite.projects.deleting:resume_deletions",
+    "evalsite.runs.checkpoint_files:discard_deleted_copies",
 ]
 
 
@@ -29,7 +30,7 @@ def worker_name() -> str:
 
 
 def sign_on(queue: str, device: str) -> None:
-    fields = {"queue": queue, "device": device, "seen_at": timezone.now()}
+    fields = {"queue": queue, "device": device, "seen_at": shared_now()}
     Worker.objects.update_or_create(name=worker_name(), defaults=fields)
 
 
@@ -38,7 +39,7 @@ def sign_off() -> None:
 
 
 def clean_up() -> None:
-    Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
+    Worker.objects.filter(seen_at__lt=shared_now() - timedelta(days=1)).delete()
     # Listed before the jobs are read, so that a job made meanwhile keeps its folder.
     entries = (settings.DATA_FOLDER / "work").glob("*")
     folders = [path for path in entries if WORK_FOLDER_NAME.fullmatch(path.name)]

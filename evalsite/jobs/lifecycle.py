@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from evalsite.jobs.hosts import shared_now
 from evalsite.jobs.models import (
     CHAT_QUEUE,
     CLAIMABLE,
@@ -64,7 +65,7 @@ def send(job_id: int) -> None:
         return
     pause = timedelta(seconds=min(5 * 2 ** min(job.sends, 10), LONGEST_RESEND_SECONDS))
     waiting = Job.objects.filter(pk=job.pk, state=State.QUEUED, sends=job.sends)
-    if waiting.update(sends=job.sends + 1, due_at=timezone.now() + pause):
+    if waiting.update(sends=job.sends + 1, due_at=shared_now() + pause):
         from evalsite.celery import app  # slow to import, and most job processes send nothing
 
         app.send_task("evalsite.run_job", queue=job.queue)
@@ -87,7 +88,7 @@ def claim(job_id: int, worker: str = "this process") -> Job | None:
         state=State.RUNNING,
         attempt=job.attempt,
         worker=worker,
-        due_at=timezone.now() + settings.JOB_LEASE,
+        due_at=shared_now() + settings.JOB_LEASE,
         ends_at=None,
     )
     return job if won else None
@@ -123,7 +124,7 @@ def recruit_helper(job: Job, kind: str, *, surely_long: bool = False) -> None:
 
 
 def renew(job: Job) -> bool:
-    return bool(held(job).update(due_at=timezone.now() + settings.JOB_LEASE))
+    return bool(held(job).update(due_at=shared_now() + settings.JOB_LEASE))
 
 
 def finish(job: Job) -> None:
@@ -190,10 +191,14 @@ def recover(job: Job, reason: str) -> None:
 
 def sweep() -> None:
     """Take back the jobs of workers that have gone silent, and make up for lost messages."""
-    now = timezone.now()
+    now = shared_now()
     _correct_future_times(now)
-    for job in Job.objects.filter(state=State.RUNNING, due_at__lt=now):
-        recover(job, "The worker stopped answering.")
+    expired = Job.objects.filter(state=State.RUNNING, due_at__lt=now)
+    for job_id in expired.values_list("pk", flat=True):
+        with transaction.atomic():
+            # A lost host may still hold the row's lock, and the other jobs must not wait for it.
+            if job := expired.filter(pk=job_id).select_for_update(skip_locked=True).first():
+                recover(job, "The worker stopped answering.")
     # Messages that no worker is free to take would only pile up, for as long as a training lasts.
     free = _idle_workers().values("queue")
     for job in claimable().filter(due_at__lt=now, queue__in=free).order_by("pk"):
@@ -217,7 +222,7 @@ def _correct_future_times(now: datetime) -> None:
 
 
 def _requeue(rows: QuerySet[Job], job: Job, line: str, **fields: Any) -> None:
-    if _change(rows, job, line, state=State.QUEUED, sends=0, due_at=timezone.now(), **fields):
+    if _change(rows, job, line, state=State.QUEUED, sends=0, due_at=shared_now(), **fields):
         _send_on_commit(job.pk)
 
 

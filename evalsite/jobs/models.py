@@ -7,6 +7,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from evalsite.jobs.hosts import shared_now
+
 
 class Queue(models.TextChoices):
     CPU = "cpu"
@@ -125,7 +127,7 @@ class Worker(models.Model):
 
     @classmethod
     def alive(cls) -> "models.QuerySet[Worker]":
-        return cls.objects.filter(seen_at__gt=timezone.now() - 4 * HEARTBEAT)
+        return cls.objects.filter(seen_at__gt=shared_now() - 4 * HEARTBEAT)
 
 
 class LogLine(models.Model):

@@ -28,7 +28,8 @@ def main(queue: str, device: str) -> None:
     when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
     # Celery's long warning about root is for pickled messages, and ours are empty JSON.
     warnings.simplefilter("ignore", SecurityWarning)
-    start_server()
+    if queue != "served":  # Many sites never run a served model, and such a run is slow anyway.
+        start_server()
     threading.Thread(target=run_periodic_tasks, args=[queue, device, stopping], daemon=True).start()
     if queue == "gpu":
         threading.Thread(target=resolve_name(SERVE_CHATS)).start()

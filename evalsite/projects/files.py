@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,10 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import transaction
+
+PIECE = 2**20
+CACHED = "projects-*-checkpoints-*"
+bucket: Any = default_storage  # It is a `Bucket` wherever the storage is no folder.
 
 
 class DurableFolder(FileSystemStorage):
@@ -53,8 +57,11 @@ def names_under(key: str) -> Iterator[str]:
 
 
 def pieces_of(name: str) -> Iterator[bytes]:
-    with default_storage.open(name) as file:
-        yield from file.chunks(2**20)
+    if settings.STORAGE_IS_FOLDER:
+        with default_storage.open(name) as file:
+            yield from file.chunks(PIECE)
+    else:
+        yield from bucket.pieces_of(name, PIECE)
 
 
 def store_folder(folder: Path, key: str, kind: type[File] = Linked) -> None:
@@ -69,17 +76,23 @@ def copy_out(key: str, folder: Path) -> None:
         raise FileNotFoundError(f"The site's storage has nothing under {key}")
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with (folder / name).open("wb") as file:
-            file.writelines(pieces_of(f"{key}/{name}"))
+        if stored := in_place(key):
+            shutil.copyfile(stored / name, folder / name)
+        else:
+            bucket.download(f"{key}/{name}", folder / name)
+
+
+def _cached_copy(key: str) -> Path:
+    return settings.DATA_FOLDER / "cache" / key.replace("/", "-")
 
 
 def local_folder(key: str) -> Path:
     """The stored folder itself or, from S3, this host's cached copy."""
     if folder := in_place(key):
         return folder
-    cache = settings.DATA_FOLDER / "cache"
+    folder = _cached_copy(key)
+    cache = folder.parent
     cache.mkdir(exist_ok=True)
-    folder = cache / key.replace("/", "-")
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=cache, prefix=".") as scratch:
             copy_out(key, Path(scratch, "copy"))
@@ -92,12 +105,17 @@ def local_folder(key: str) -> Path:
 
 def trim_cache(cache: Path, keep: Path) -> None:
     total = 0
-    for folder in sorted(
-        cache.glob("projects-*-checkpoints-*"), key=lambda path: -path.stat().st_mtime
-    ):
+    for folder in sorted(cache.glob(CACHED), key=lambda path: -path.stat().st_mtime):
         total += sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         if total > settings.CACHE_LIMIT and folder != keep:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def keep_only_copies_of(keys: Iterable[str]) -> None:
+    """`keys` is read after the cache is listed, so a copy that is made meanwhile is kept."""
+    if copies := set((settings.DATA_FOLDER / "cache").glob(CACHED)):
+        for copy in copies - set(map(_cached_copy, keys)):
+            shutil.rmtree(copy, ignore_errors=True)
 
 
 def remove(key: str) -> None:
@@ -106,7 +124,9 @@ def remove(key: str) -> None:
     else:
         for name in list(names_under(key)):
             default_storage.delete(f"{key}/{name}")
-        for copy in (settings.DATA_FOLDER / "cache").glob(f"{key.replace('/', '-')}-*"):
+        bucket.abort_uploads(key)
+        own = _cached_copy(key)
+        for copy in own.parent.glob(f"{own.name}-*"):
             shutil.rmtree(copy, ignore_errors=True)
 
 

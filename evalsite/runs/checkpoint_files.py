@@ -29,3 +29,8 @@ def all_files(checkpoint: Checkpoint, own: Files | None = None) -> Files:
         source = hub.download_tokenizer(checkpoint.tokenizer_name, checkpoint.tokenizer_commit)
         own = finding.with_tokenizer(own, files_in(source))
     return own
+
+
+def discard_deleted_copies() -> None:
+    """The job that deletes a checkpoint from S3 can't reach the caches of other hosts."""
+    files.keep_only_copies_of(Checkpoint.objects.values_list("key", flat=True))

@@ -4,6 +4,7 @@ import resource
 import socket
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 import waitress
@@ -11,7 +12,7 @@ from django.conf import settings
 from django.urls import get_resolver
 
 from evalsite.accounts.links import first_user, remember_address, sign_in_link, site_address
-from evalsite.backups.databases import migrate_safely
+from evalsite.backups.upgrading import migrate_safely
 from evalsite.demo.project import add_demo_once
 from evalsite.errors import InputError
 from evalsite.jobs.models import Queue
@@ -42,6 +43,13 @@ def connection_limit() -> int:
     return min(files, 10_000) // 2
 
 
+def proxy_options() -> dict[str, Any]:
+    """waitress takes the header's last entry, which the proxy wrote, and drops anybody else's."""
+    if not settings.TRUSTED_PROXY:
+        return {}
+    return {"trusted_proxy": settings.TRUSTED_PROXY, "trusted_proxy_headers": "x-forwarded-for"}
+
+
 def serve(
     host: str, port: int, *, demo: bool, queues: Sequence[str], announce: Callable[[str], None]
 ) -> None:
@@ -59,6 +67,7 @@ def serve(
         # waitress stores a whole body before Django checks who sent it, so uploads come in pieces.
         max_request_body_size=2 * settings.UPLOAD_PIECE,
         url_scheme=urlsplit(site_address()).scheme,
+        **proxy_options(),
     )
     server.channel_class = PatientChannel
     sys.setswitchinterval(SWITCH_SECONDS)

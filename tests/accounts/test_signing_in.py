@@ -1,11 +1,14 @@
 import logging
+from datetime import timedelta
 
 import pytest
+from axes.models import AccessAttempt
 from django.contrib.auth.models import User
 from django.test import Client
+from django.utils import timezone
 
 from evalsite.accounts.links import first_user, password_link, sign_in_link
-from evalsite.accounts.views import asked_for
+from evalsite.accounts.mail import asked_for
 from tests.api.callers import Caller
 from tests.support.site import wait_for
 
@@ -61,6 +64,28 @@ def test_ten_wrong_passwords_pause_passwords_but_not_links(link, client):
     rescued = Client()
     rescued.get(sign_in_link(first_user()))
     assert signed_in(rescued)
+
+
+def test_a_pause_is_for_one_address_until_a_hundred_tries_have_failed(db):
+    User.objects.create_user("ann", password=PASSWORD)
+
+    def try_password(password, address, **headers):
+        form = {"username": "ann", "password": password}
+        return Client().post("/sign-in/", form, REMOTE_ADDR=address, headers=headers).status_code
+
+    # Neither a made-up header nor another address of one IPv6 network gives more tries.
+    for n in range(110):
+        try_password("wrong", f"2001:db8::{n}", x_forwarded_for=f"198.51.100.{n}")
+    assert try_password(PASSWORD, "2001:db8::ffff") == 429
+    assert try_password(PASSWORD, "2001:db8:1::1") == try_password(PASSWORD, "no address") == 302
+
+    for n in range(89):
+        try_password("wrong", f"198.51.100.{n}")
+    assert try_password(PASSWORD, "203.0.113.1") == 302
+    try_password("wrong", "198.51.100.99")
+    assert try_password(PASSWORD, "203.0.113.1") == 429
+    AccessAttempt.objects.update(attempt_time=timezone.now() - timedelta(minutes=16))
+    assert try_password(PASSWORD, "2001:db8::ffff") == 302
 
 
 def test_an_administrator_lets_a_forgetful_member_set_a_new_password(project, browse_as):

@@ -19,7 +19,7 @@ DATABASE, WEIGHTS = "database.sqlite3", "model.safetensors"
 
 
 @pytest.fixture
-def backup(tmp_path, settings, django_db_setup, django_db_blocker, monkeypatch):
+def backup(tmp_path, settings, django_db_setup, django_db_blocker):
     """Release 0.1.0's own, which has format 1. The site's own database is never written to."""
     archive = Path(__file__).parents[1] / "stored" / "0.1.0.tar.xz"
     shutil.unpack_archive(archive, tmp_path / "backup", filter="data")
@@ -27,7 +27,6 @@ def backup(tmp_path, settings, django_db_setup, django_db_blocker, monkeypatch):
     settings.STORAGES = {"default": settings.STORAGES["default"] | {"OPTIONS": {"location": site}}}
     site.mkdir()
     (site / "secret-key").write_text(settings.SECRET_KEY)
-    monkeypatch.setattr(databases, "migrate_safely", lambda: None)
     with django_db_blocker.unblock():
         # When this file runs alone, no test asks for the database, so it has no tables yet.
         if not connection.introspection.table_names():

@@ -69,13 +69,24 @@ def test_a_live_lease_is_left_alone(job):
     assert fresh(job).state == "running"
 
 
+def test_on_postgresql_a_host_whose_clock_is_behind_keeps_its_lease(job, monkeypatch):
+    behind = timezone.now() - timedelta(hours=1)
+    with monkeypatch.context() as its_clock:
+        its_clock.setattr(timezone, "now", lambda: behind)
+        lifecycle.renew(lifecycle.claim(job.pk))
+    lifecycle.sweep()
+    # SQLite serves one host, where a lease that is an hour old has simply ended.
+    assert fresh(job).state == ("running" if connection.vendor == "postgresql" else "queued")
+
+
 def test_a_lost_message_is_sent_again_after_ever_longer_pauses(job):
     heartbeat.sign_on("cpu", "CPU")
     pauses = []
     for _ in range(3):
         expire(job)
+        before = timezone.now()
         lifecycle.sweep()
-        pauses.append(round((fresh(job).due_at - timezone.now()).total_seconds() / 5))
+        pauses.append(round((fresh(job).due_at - before).total_seconds() / 5))
     assert pauses == [1, 2, 4]
 
 
