@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.faults import small_disk
+from tests.support.rig import small_disk
 from tests.support.site import Site
 from tests.support.visitors import Researcher, bookings, fill, open_study
 

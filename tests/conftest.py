@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.hosts import NO_NAMESPACE
 from tests.support.public_data import PUBLIC_DATA
 
 pytest_plugins = ["tests.support.project", "tests.support.served", "tests.support.site"]
@@ -43,9 +44,10 @@ def seeded_shuffles(monkeypatch):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """In CI a skip would hide a missing tool, so only the CUDA tests may skip there."""
+    """In CI a skip would hide a missing tool. Only a GPU and namespaces may be missing."""
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("cuda"):
+    may_skip = item.get_closest_marker("cuda") or NO_NAMESPACE in str(report.longrepr)
+    if report.skipped and os.environ.get("CI") and not may_skip:
         report.outcome = "failed"
         report.longrepr = f"Skipped in CI: {report.longrepr}"
     return report

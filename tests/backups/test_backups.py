@@ -7,10 +7,16 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.faults import stored_ratings
 from tests.support.services import S3, Postgres, Redis
-from tests.support.site import EVALSITE, Site, own_environment, wait_for
-from tests.support.visitors import MODEL_SETTINGS, SMALL_TRAINING, Researcher, fill, open_study
+from tests.support.site import EVALSITE, NO_JOBS, Site, migrated, own_environment, wait_for
+from tests.support.visitors import (
+    MODEL_SETTINGS,
+    SMALL_TRAINING,
+    Researcher,
+    fill,
+    open_study,
+    stored_ratings,
+)
 
 
 def evalsite(*arguments, **environment):
@@ -28,7 +34,7 @@ def all_that_matters(site):
 def backed_up(tmp_path_factory):
     """A backup that was taken while somebody rated, and the ratings acknowledged before it."""
     folder = tmp_path_factory.mktemp("backups")
-    with Site(folder / "site") as site:
+    with Site(migrated(folder / "site")) as site:
         researcher, _ = fill(site)
         [annotator] = open_study(site, 1)
         researcher.post(
@@ -82,7 +88,7 @@ def test_a_site_moves_to_postgresql_and_s3_and_back(backed_up, tmp_path):
             )
 
     assert evalsite("restore", tmp_path / "second", "--data", tmp_path / "laptop").returncode == 0
-    with Site(tmp_path / "laptop") as site:
+    with Site(tmp_path / "laptop", *NO_JOBS) as site:
         assert all_that_matters(site) == on_postgresql
 
 
@@ -110,7 +116,7 @@ def test_a_database_is_copied_before_it_is_migrated(backed_up, tmp_path):
         database.executescript(
             "DROP TABLE django_session; DELETE FROM django_migrations WHERE app = 'sessions'"
         )
-    with Site(tmp_path / "site") as site:
+    with Site(tmp_path / "site", *NO_JOBS) as site:
         assert site.query("SELECT count(*) FROM django_session") == [(0,)]
     [copy] = site.folder.glob("before-upgrade-*")
     with closing(sqlite3.connect(copy)) as database:
@@ -139,7 +145,7 @@ def test_a_restored_site_owns_none_of_the_first_sites_files(backed_up, tmp_path)
     evalsite("restore", tmp_path / "of-a", "--data", tmp_path / "b", **storage)
     assert len(stored()) == 2 * len(of_a) > 0
 
-    with Site(tmp_path / "b", **storage) as site:
+    with Site(tmp_path / "b", "--queue", "cpu", **storage) as site:
         size = (site.folder / "evalsite.sqlite3").stat().st_size
         Researcher(site).post("delete/")
         wait_for(lambda: not site.query("SELECT 1 FROM projects_project"))

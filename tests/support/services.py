@@ -1,4 +1,7 @@
-"""Real PostgreSQL, Redis and S3-style servers on loopback, each in a scratch folder."""
+"""Real PostgreSQL, Redis and S3-style servers, each in a scratch folder.
+
+They listen on loopback, or on this end of a link to a network namespace that a test has made.
+"""
 
 import os
 import shutil
@@ -18,9 +21,13 @@ def free_port():
 
 
 def program(name):
-    # Debian keeps PostgreSQL's server programs off the PATH.
+    # Debian keeps servers' programs off a user's PATH.
     elsewhere = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    found = shutil.which(name) or next(reversed(elsewhere), None)
+    found = (
+        shutil.which(name)
+        or shutil.which(name, path="/usr/sbin")
+        or next(reversed(elsewhere), None)
+    )
     if found is None:
         raise SkipTest(f"{name} is not installed")
     return str(found)
@@ -30,8 +37,8 @@ class Service:
     user = None
     stop_signal = signal.SIGKILL
 
-    def __init__(self, parent=None):
-        self.port = free_port()
+    def __init__(self, parent=None, host="127.0.0.1"):
+        self.host, self.port = host, free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="evalsite-service-", dir=parent))
 
     def start(self):
@@ -50,7 +57,7 @@ class Service:
 
     def answers(self):
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+            return probe.connect_ex((self.host, self.port)) == 0
 
     def kill(self):
         self.process.send_signal(self.stop_signal)
@@ -69,68 +76,58 @@ class Postgres(Service):
     user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
     stop_signal = signal.SIGQUIT  # no checkpoint is written, so the next start is a crash recovery
 
-    def __init__(self, parent=None):
-        super().__init__(parent)
-        self.url = f"postgres://evalsite@127.0.0.1:{self.port}/postgres"
+    def __init__(self, parent=None, host="127.0.0.1"):
+        super().__init__(parent, host)
+        self.url = f"postgres://evalsite@{host}:{self.port}/postgres"
         if self.user:
             shutil.chown(self.folder, self.user)
         create = [program("initdb"), "-U", "evalsite", "-A", "trust", "-E", "UTF8", "-N", "data"]
         subprocess.run(create, user=self.user, cwd=self.folder, check=True, capture_output=True)
+        (self.folder / "data" / "pg_hba.conf").write_text(f"host all all {host}/30 trust\n")
 
     def command(self):
-        return [
-            program("postgres"),
-            "-D",
-            "data",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(self.port),
-            "-k",
-            "",
-        ]
+        return [program("postgres"), "-D", "data", "-h", self.host, "-p", str(self.port), "-k", ""]
 
     def answers(self):
-        ask = [program("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(self.port)]
+        ask = [program("pg_isready"), "-q", "-h", self.host, "-p", str(self.port)]
         return subprocess.run(ask).returncode == 0
 
 
 class Redis(Service):
     @property
     def url(self):
-        return f"redis://127.0.0.1:{self.port}/0"
+        return f"redis://:secret@{self.host}:{self.port}/0"
 
     def command(self):
-        return [
-            program("redis-server"),
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            str(self.port),
-            "--save",
-            "",
-        ]
+        listening = ["--bind", self.host, "--port", str(self.port), "--requirepass", "secret"]
+        return [program("redis-server"), *listening, "--save", ""]
 
 
 class S3(Service):
     """moto's server, with one bucket."""
 
     def command(self):
-        return [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(self.port)]
+        return [sys.executable, "-m", "moto.server", "-H", self.host, "-p", str(self.port)]
 
     def start(self):
-        from urllib.request import Request, urlopen
-
         super().start()
-        urlopen(Request(f"http://127.0.0.1:{self.port}/lab", method="PUT")).close()
+        self.bucket().create()
+
+    def bucket(self):
+        import boto3
+
+        keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+        address = self.environment["AWS_ENDPOINT_URL"]
+        return boto3.resource("s3", "us-east-1", endpoint_url=address, **keys).Bucket("lab")
 
     @property
     def environment(self):
         return {
             "STORAGE_URL": "s3://lab/evalsite",
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ENDPOINT_URL": f"http://{self.host}:{self.port}",
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test",
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
+            "NO_PROXY": self.host,
         }

@@ -1,5 +1,6 @@
 """A real `evalsite up` on a scratch folder, and a real browser."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -9,10 +10,14 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 EVALSITE = [sys.executable, "-m", "evalsite"]
+NO_JOBS = ["--queue", "served"]  # For a site that needs no worker. This one costs the least.
+CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 def wait_for(condition, seconds=120, pause=0.05):
@@ -29,14 +34,44 @@ def own_environment(added):
     return {name: value for name, value in os.environ.items() if name not in ours} | added
 
 
+def migrated(folder):
+    """A new site's folder that has its tables already. Making them takes three seconds."""
+    sources = [CHECKOUT / "constraints.txt", CHECKOUT / "evalsite" / "backups" / "upgrading.py"]
+    for package in "evalsite", "annotation":
+        sources += sorted(CHECKOUT.glob(f"{package}/**/migrations/*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    template = CHECKOUT / ".pytest_cache" / "sites" / f"{digest[:16]}.sqlite3"
+    template.parent.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700)
+    with FileLock(template.with_suffix(".lock")):
+        if template.exists():
+            shutil.copyfile(template, folder / "evalsite.sqlite3")
+        else:
+            code = f"""
+from evalsite.backups import databases, upgrading
+upgrading.migrate_safely()
+databases.snapshot({str(template.with_suffix(".draft"))!r})"""
+            run_on_site(code, own_environment({"EVALSITE_DATA": str(folder)}))
+            template.with_suffix(".draft").rename(template)
+    return folder
+
+
+def run_on_site(code, environment):
+    """Runs code with Django opened on the environment's site, and gives what it prints."""
+    opening = "from evalsite.cli.site import open_site; open_site(None)\n"
+    command = [sys.executable, "-c", opening + code]
+    return subprocess.check_output(command, text=True, env=environment)
+
+
 class Site:
-    def __init__(self, folder, *options, command=EVALSITE, port=0, **environment):
+    def __init__(self, folder, *options, command=EVALSITE, port=0, stderr=None, **environment):
         self.folder = folder
         self.environment = own_environment(environment | {"EVALSITE_DATA": str(folder)})
         self.command = command
         self.process = subprocess.Popen(
             [*command, "up", "--port", str(port), "--data", folder, *options],
             stdout=subprocess.PIPE,
+            stderr=stderr,
             text=True,
             env=self.environment,
             cwd=folder.parent,
@@ -53,10 +88,7 @@ class Site:
         return subprocess.check_output(command, text=True, env=self.environment).strip()
 
     def python(self, code):
-        """Runs code with Django opened on this site, and gives what it prints."""
-        opening = "from evalsite.cli.site import open_site; open_site(None)\n"
-        command = [sys.executable, "-c", opening + code]
-        return subprocess.check_output(command, text=True, env=self.environment)
+        return run_on_site(code, self.environment)
 
     def open_jobs(self, kind=""):
         unfinished = "state != 'done' AND queue != 'chat'"
@@ -89,7 +121,7 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path):
-    with Site(tmp_path / "site") as running:
+    with Site(migrated(tmp_path / "site")) as running:
         yield running
 
 

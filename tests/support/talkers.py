@@ -2,12 +2,8 @@
 
 import html
 import re
-import time
 
-import httpx2
 from django.test import Client
-
-from tests.support.site import wait_for
 
 
 class Talker:
@@ -59,67 +55,3 @@ class Talker:
 
     def send(self, text, **fields):
         return self.post(**self.message(text, **fields))
-
-
-def open_live_study(site, people):
-    """On a running site, with its first trained variant. Gives the people's addresses."""
-    return site.python(f"""
-from annotation.annotators import add_annotators
-from annotation.dialogues import studies
-from annotation.dialogues.design import BUILT_IN, Design, Kind
-from evalsite.runs.models import Variant
-variant = Variant.objects.filter(checkpoint__isnull=False).earliest("pk")
-design = Design(dialogues=5000, turns=3, least_wait=0, criteria=(BUILT_IN["overall"],))
-study = studies.create_study(variant.project, "Live", Kind.LIVE, design, variants=[variant])
-for person in add_annotators(study, [""] * {people}):
-    print(person.get_absolute_url())
-""").split()
-
-
-class PersistentTalker(Talker):
-    """After an error it sends the same form again, as the page does."""
-
-    def __init__(self, site, address):
-        super().__init__(address, httpx2.Client(base_url=site.address, timeout=60, trust_env=False))
-        self.unsent = self.sent_at = None
-        self.acknowledged, self.waits = [], []
-
-    def take_a_step(self):
-        self.unsent = self.unsent or self._next_form()
-        if self.unsent is None:
-            return
-        error = self.post(**self.unsent)
-        if self.unsent["do"] == "send":
-            assert not error, error
-            self.acknowledged.append(self.unsent["text"])
-            self.sent_at = time.monotonic()
-        self.unsent = None
-
-    def _next_form(self):
-        if self.step == "waiting" and self.look().step == "waiting":
-            return None
-        if self.sent_at:
-            self.waits.append(time.monotonic() - self.sent_at)
-            self.sent_at = None
-        if self.step == "next":
-            return {"do": "next"}
-        if self.step == "failed":
-            return {"do": "again", "task": self.field("task")}
-        if 'id="answers"' in self.page:
-            return {"do": "rate", "task": self.field("task"), "overall-0": 3}
-        return self.message(f"A table, says {self.address} in message {len(self.acknowledged)}")
-
-
-def check_conversations(site, talkers):
-    """Every message that the site took is there once and in order, and has one reply."""
-    unanswered = "SELECT 1 FROM conversations_message WHERE state NOT IN ('done', 'failed')"
-    wait_for(lambda: not site.query(unanswered), 600)
-    rows = site.query("SELECT position, text, state FROM conversations_message ORDER BY id")
-    said = [text for position, text, _ in rows if position % 2 == 0]
-    for talker in talkers:
-        own = [text for text in said if talker.address in text]
-        in_doubt = [talker.unsent["text"]] if talker.unsent and "text" in talker.unsent else []
-        assert own in (talker.acknowledged, talker.acknowledged + in_doubt), "lost or doubled"
-    assert said and len(rows) == 2 * len(said), "a message has no reply, or two"
-    failed = sum(state == "failed" for *_, state in rows)
-    return {"messages stored once": len(said), "replies that failed with a reason": failed}
