@@ -1,8 +1,10 @@
 """Time every feature through every interface, on a small input and on a large one.
 
-The peers need `pip install bleuscore rouge-rust`. With them, all of it takes about half an hour.
+Times are the CPU seconds of all the processes that take part, so the machine may have other work.
+The peers need `pip install bleuscore rouge-rust evalica`.
 """
 
+import compileall
 import os
 import tempfile
 from pathlib import Path
@@ -11,7 +13,7 @@ import click
 
 from benchmarks.features import commands, site
 from benchmarks.features.sheet import Sheet
-from benchmarks.features.workload import SIZES, write_workload
+from benchmarks.features.workload import PARTS, SIZES, write_workload
 from benchmarks.timing import SGD
 
 INTERFACES = {
@@ -20,35 +22,38 @@ INTERFACES = {
     "page": site.by_page,
     "api": site.by_api,
 }
+PACKAGES = ["annotation", "benchmarks", "evalsite", "generators"]
+
+
+def several(name, choices):
+    kind = click.Choice(list(choices))
+    return click.option(f"--{name}", f"{name}s", type=kind, multiple=True, default=list(choices))
 
 
 @click.command(help=__doc__)
-@click.option("--size", "sizes", type=click.Choice(list(SIZES)), multiple=True, default=list(SIZES))
-@click.option(
-    "--interface",
-    "interfaces",
-    type=click.Choice(list(INTERFACES)),
-    multiple=True,
-    default=list(INTERFACES),
-)
+@several("size", SIZES)
+@several("interface", INTERFACES)
+@several("part", PARTS)
 @click.option(
     "--dataset",
     type=click.Path(exists=True, path_type=Path),
     default=SGD,
     help="The corpus whose dialogues are repeated, with words swapped. By default SGD.",
 )
-@click.option("--models/--no-models", default=True, help="Those that take most of the time.")
 @click.option("--peers/--no-peers", default=True)
-def main(sizes, interfaces, dataset, models, peers):
+def main(sizes, interfaces, parts, dataset, peers):
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     os.environ["EVALSITE_SCORE_CACHE"] = "off"  # Otherwise only the first timing would be real.
+    # pip compiles an installed package, as it did the peers, but not a checkout.
+    for package in PACKAGES:
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     sheet = Sheet(with_peers=peers)
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            work = write_workload(Path(folder), dataset, SIZES[size], models)
+            work = write_workload(Path(folder), dataset, SIZES[size], parts)
             for interface in interfaces:
                 INTERFACES[interface](sheet, work)
-    print(sheet.table())
+    print(sheet.tables())
 
 
 main()

@@ -1,20 +1,26 @@
 """What a researcher would write without Evalsite. Each imports only what it uses.
 
-None makes intervals or tests every pair, so each is spared part of the work.
+Each is spared part of the work. Those that score are given bare texts, and test no pair or one
+baseline only. The script for ratings does not allow for dialogues and annotators.
 """
 
 import json
+from collections import namedtuple
 
 HUB_MODEL = "google/flan-t5-small"
+MAX_NEW_TOKENS = 32
 ROUGES = ["rouge1", "rouge2", "rougeL"]
 
+Peer = namedtuple("Peer", "function name")
+_SCRIPT = "pandas, SciPy, krippendorff and statsmodels"
 PEERS = {
-    "score, default metrics": "usual_scripts",
-    "score, BLEU and ROUGE": "quickest_libraries",
-    "score, BLEU with a bootstrap": "paired_bootstrap",
-    "score, BLEURT": "bleurt",
-    "analyse ratings": "agreement",
-    "run a Hugging Face model": "generate",
+    "score, default metrics": Peer("usual_scripts", "sacrebleu and rouge-score"),
+    "score, BLEU and ROUGE": Peer("quickest_libraries", "bleuscore and rouge-rust"),
+    "score, BLEU with a bootstrap": Peer("paired_bootstrap", "sacrebleu"),
+    "analyse ratings": Peer("agreement", _SCRIPT),
+    "analyse ratings, a tenth unrated": Peer("agreement_with_gaps", _SCRIPT),
+    "analyse preferences": Peer("bradley_terry", "evalica, with 1,000 resamples"),
+    "run a Hugging Face model": Peer("generate", "transformers' generate"),
 }
 
 
@@ -62,16 +68,7 @@ def paired_bootstrap(folder):
     PairedTest(list(systems.items()), metrics, None, test_type="bs", n_samples=1000)()
 
 
-def bleurt(folder):
-    """It lives in a process of its own, whose start is counted every time."""
-    from tests.metrics import bleurt_reference
-
-    references, systems = _texts(folder)
-    texts = {"references": references, "responses": next(iter(systems.values()))}
-    bleurt_reference.run([("score", {"folder": folder / "bleurt", **texts})])
-
-
-def agreement(folder):
+def agreement(folder, name="ratings.csv"):
     from itertools import combinations
 
     import krippendorff
@@ -80,7 +77,7 @@ def agreement(folder):
     from scipy.stats import ttest_rel
     from statsmodels.stats.inter_rater import fleiss_kappa
 
-    table = pandas.read_csv(folder / "ratings.csv")
+    table = pandas.read_csv(folder / name)
     for criterion in table.columns[4:]:
         means = table.pivot_table(criterion, "id", "system")
         pairs = (means[[a, b]].to_numpy() for a, b in combinations(means, 2))
@@ -90,15 +87,30 @@ def agreement(folder):
         print(alpha, fleiss_kappa(counts))
 
 
+def agreement_with_gaps(folder):
+    agreement(folder, "gaps.csv")
+
+
+def bradley_terry(folder):
+    import evalica
+    import pandas
+
+    rows = pandas.read_csv(folder / "preferences.csv")
+    sides = {"a": evalica.Winner.X, "b": evalica.Winner.Y, "tie": evalica.Winner.Draw}
+    columns = rows["system_a"], rows["system_b"], rows["winner"].map(sides)
+    # Its default, BCa, would also fit the model once for each row.
+    print(evalica.bootstrap(evalica.bradley_terry, *columns, bootstrap_method="percentile").low)
+
+
 def generate(folder):
-    """On the prompts that Evalsite makes, in batches of 32 in file order."""
+    """On the prompts that Evalsite makes, in batches of like length."""
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    prompts = json.loads((folder / "prompts.json").read_text())
+    prompts = sorted(json.loads((folder / "prompts.json").read_text()), key=len)
     tokenizer = AutoTokenizer.from_pretrained(HUB_MODEL)
     model = AutoModelForSeq2SeqLM.from_pretrained(HUB_MODEL)
-    for start in range(0, len(prompts), 32):
+    for start in range(0, len(prompts), 8):
         batch = tokenizer(
-            prompts[start : start + 32], padding=True, truncation=True, return_tensors="pt"
+            prompts[start : start + 8], padding=True, truncation=True, return_tensors="pt"
         )
-        print(tokenizer.batch_decode(model.generate(**batch, max_new_tokens=128)))
+        print(tokenizer.batch_decode(model.generate(**batch, max_new_tokens=MAX_NEW_TOKENS)))

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.features.runner FUNCTION FOLDER...` prints the seconds of each call."""
+"""`python -m benchmarks.features.runner FUNCTION FOLDER...` prints the last call's seconds."""
 
 import sys
 import time
@@ -7,6 +7,6 @@ from pkgutil import resolve_name
 
 function = resolve_name(sys.argv[1])
 for folder in sys.argv[2:]:
-    started = time.perf_counter()
+    cpu, clock = time.process_time(), time.perf_counter()
     function(Path(folder))
-    print(f"\n{time.perf_counter() - started}")
+print(f"\n{time.process_time() - cpu} {time.perf_counter() - clock}")

@@ -1,5 +1,6 @@
 """Taking down times and peak memory, and printing them beside the peers'."""
 
+import resource
 import subprocess
 import sys
 import threading
@@ -13,9 +14,13 @@ from tabulate import tabulate
 
 from benchmarks.features.peers import PEERS
 
+# Shorter work is done up to three times, and the best counts. Longer work hides its imports.
+REPEATED_BELOW, WARMED_UP_BELOW = 1.5, 15
 
-class Reading(NamedTuple):
-    seconds: float
+
+class Cost(NamedTuple):
+    seconds: float  # of CPU time
+    clock: float
     megabytes: float
 
 
@@ -27,12 +32,10 @@ def watching(pid):
     def watch():
         with suppress(psutil.Error):
             top = psutil.Process(pid)
-            while True:
+            while not done.wait(0.1):
                 for process in [top, *top.children(recursive=True)]:
                     with suppress(psutil.Error):
                         peak[0] = max(peak[0], process.memory_info().rss / 1e6)
-                if done.wait(0.05):
-                    return
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -43,65 +46,109 @@ def watching(pid):
         watcher.join()
 
 
+def _used_by_children():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def _used_by_tree(pid):
+    """A process's times include those of its children that have ended."""
+    top = psutil.Process(pid)
+    while True:
+        with suppress(psutil.NoSuchProcess):  # One has ended meanwhile, so the sum starts again.
+            return sum(sum(one.cpu_times()[:4]) for one in [top, *top.children(recursive=True)])
+        top.status()  # This raises if it is the site that has ended.
+
+
 def run(command, **options):
-    """A whole process's reading, and what it printed."""
-    started, pipe = time.perf_counter(), subprocess.PIPE
+    """A whole process's cost, and what it printed."""
+    used, started, pipe = _used_by_children(), time.perf_counter(), subprocess.PIPE
     process = subprocess.Popen(list(map(str, command)), stdout=pipe, stderr=pipe, **options)
     with watching(process.pid) as peak:
         printed, complaints = process.communicate()
-        seconds = time.perf_counter() - started
+        clock = time.perf_counter() - started
     if process.returncode:
         sys.exit(f"{command} failed:\n{complaints.decode()}")
-    return Reading(seconds, peak[0]), printed
+    return Cost(_used_by_children() - used, clock, peak[0]), printed
+
+
+def least(measure):
+    costs = [measure()]
+    while len(costs) < 3 and sum(cost.seconds for cost in costs) < REPEATED_BELOW:
+        costs.append(measure())
+    return min(costs)
+
+
+def _runner(function, *folders):
+    return run([sys.executable, "-m", "benchmarks.features.runner", function, *folders])
+
+
+@cache
+def script(function, folder):
+    """The cost of a process that makes this call, with its imports."""
+    return least(lambda: _runner(function, folder)[0])
 
 
 @cache
 def call(function, folder):
-    """The whole process's reading, and that of the call alone, with all it needs imported."""
-    runner = [sys.executable, "-m", "benchmarks.features.runner", function]
-    whole, printed = run([*runner, folder])
-    inside = float(printed.split()[-1])
-    if inside < 20:  # the imports that it made on the way would count
-        inside = float(run([*runner, folder / "warm-up", folder])[1].split()[-1])
-    return whole, Reading(inside, whole.megabytes)
+    """The cost of the call alone, after a smaller one has imported all that it needs."""
+    whole, printed = _runner(function, folder / "warm-up", folder)
+    return Cost(*map(float, printed.split()[-2:]), whole.megabytes)
+
+
+def peer_cost(feature, interface, folder):
+    function = f"benchmarks.features.peers:{PEERS[feature].function}"
+    whole = script(function, folder)
+    alone = interface == "Python" and whole.seconds < WARMED_UP_BELOW
+    return call(function, folder) if alone else whole
 
 
 class Sheet:
     def __init__(self, with_peers):
         self.with_peers = with_peers
-        self.rows = {}
+        self.costs, self.ratios = {}, {}  # by feature, interface and size
 
-    def add(self, feature, interface, work, reading):
-        ratio = None
-        # BLEURT's peer needs a process of its own, so no call of it can be timed alone.
-        comparable = (feature, interface) != ("score, BLEURT", "Python")
-        if self.with_peers and feature in PEERS and comparable:
-            whole, inside = call(f"benchmarks.features.peers:{PEERS[feature]}", work.folder)
-            ratio = (inside if interface == "Python" else whole).seconds / reading.seconds
-        self.rows.setdefault(feature, {}).setdefault(interface, {})[work.size.name] = (
-            *reading,
-            ratio,
-        )
-        line = f"{work.size.name}, {interface}: {feature}: {reading.seconds:.2f} s, "
-        line += f"{reading.megabytes:.0f} MB" + (f", {ratio:.1f}x the peer" if ratio else "")
+    def add(self, feature, interface, work, cost):
+        key = feature, interface, work.size.name
+        self.costs[key] = cost
+        line = f"{work.size.name}, {interface}: {feature}: {cost.seconds:.2f} s of CPU, "
+        line += f"{cost.clock:.2f} by the clock, {cost.megabytes:.0f} MB"
+        if self.with_peers and feature in PEERS:
+            peer = peer_cost(feature, interface, work.folder).seconds
+            self.ratios[key] = peer / cost.seconds
+            line += f", {self.ratios[key]:.1f}x the peer's {peer:.2f} s"
         print(line, file=sys.stderr, flush=True)
 
     @contextmanager
     def timing(self, feature, interface, work, pid):
-        """What a running site does meanwhile."""
+        """What a running site does meanwhile. The system counts its time in steps of 0.01 s."""
         with watching(pid) as peak:
-            started = time.perf_counter()
+            used, started = _used_by_tree(pid), time.perf_counter()
             yield
-            seconds = time.perf_counter() - started
-        self.add(feature, interface, work, Reading(seconds, peak[0]))
+            clock = time.perf_counter() - started
+            seconds = max(0.01, _used_by_tree(pid) - used)
+        self.add(feature, interface, work, Cost(seconds, clock, peak[0]))
 
-    def table(self):
-        cells = [(f, i, own) for f, by in self.rows.items() for i, own in by.items()]
-        sizes = list(dict.fromkeys(size for *_, own in cells for size in own))
-        rows = [
-            [feature, interface, *(n for size in sizes for n in own.get(size, [None] * 3))]
-            for feature, interface, own in cells
-        ]
-        header = [title for size in sizes for title in (f"{size}, s", "MB", "× peer")]
-        formats = ["", "", *[".2f", ".0f", ".1f"] * len(sizes)]
-        return tabulate(rows, ["Feature", "Through", *header], "pipe", floatfmt=formats)
+    def tables(self):
+        """Each cell has a figure for each size."""
+        seconds = {key: cost.seconds for key, cost in self.costs.items()}
+        memory = {}
+        for (feature, *_), cost in self.costs.items():
+            memory[feature] = max(memory.get(feature, 0), round(cost.megabytes))
+        peers = {feature: peer.name for feature, peer in PEERS.items()}
+        tables = [_table(seconds, "MB", {key: most or "" for key, most in memory.items()})]
+        if self.ratios:
+            tables.append(_table(self.ratios, "Times as fast as", peers))
+        return "\n\n".join(tables)
+
+
+def _table(figures, last_title, last_cells):
+    features, interfaces, sizes = (
+        list(dict.fromkeys(names)) for names in zip(*figures, strict=True)
+    )
+
+    def cell(*place):
+        found = (figures[*place, size] for size in sizes if (*place, size) in figures)
+        return ", ".join(f"{n:.{2 if n < 1 else 1 if n < 20 else 0}f}" for n in found)
+
+    rows = [[one, *(cell(one, way) for way in interfaces), last_cells[one]] for one in features]
+    return tabulate(rows, ["Feature", *interfaces, last_title], "github", disable_numparse=True)
