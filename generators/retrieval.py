@@ -1,9 +1,10 @@
 """A baseline that reuses the training turn most like the one to produce."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -19,7 +20,21 @@ _NO_TRAINING = "It reuses training turns, and this dataset has no split named 't
 # Enough to choose among turns with the same acts, and too little to outweigh one act.
 _CONTEXT_WEIGHT = 0.02
 _SWAPPABLE_WEIGHT = 0.05
-_SHORTLISTED_TURNS = 2**22  # in all the shortlists that are kept: 64 MB
+_SHORTLISTED_FEATURES = 2**22  # in all the shortlists that are kept: about 64 MB
+# A value is swapped only as a whole: not inside a word, and not inside a number such as 7:30.
+_VALUE_START = re.compile(r"(?<![a-z\d])(?<!\d[.,:])")
+_VALUE_END = re.compile(r"(?![a-z\d]|[.,:]\d)")
+
+
+class _Shortlist(NamedTuple):
+    """The turns that their context could still put first."""
+
+    places: np.ndarray
+    scores: np.ndarray  # by their acts
+    contexts: csr_array
+
+    def size(self) -> int:
+        return len(self.places) + self.contexts.nnz
 
 
 class Retrieval(Generator):
@@ -36,7 +51,7 @@ class Retrieval(Generator):
         self.places: dict[tuple[str, str], list[int]] = {}
         for place, example in enumerate(self.turns):
             self.places.setdefault(_conversation(example), []).append(place)
-        kept: LRUCache = LRUCache(_SHORTLISTED_TURNS, getsizeof=lambda found: len(found[0]))
+        kept: LRUCache = LRUCache(_SHORTLISTED_FEATURES, getsizeof=_Shortlist.size)
         self.shortlist = cached(kept)(self._shortlist)
 
     @classmethod
@@ -57,14 +72,11 @@ class Retrieval(Generator):
         """A turn that puts its values in other words would pass them on unchanged."""
         return np.array([_says_its_values(example) for example in self.turns])
 
-    def _shortlist(
-        self, acts: frozenset[str], barred: tuple[int, ...]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The turns that their context could still put first, and their scores so far."""
+    def _shortlist(self, acts: frozenset[str], barred: tuple[int, ...]) -> _Shortlist:
         scores = self.by_acts.similarities(acts) + _SWAPPABLE_WEIGHT * self.swappable
         scores[list(barred)] = -np.inf
         places = np.flatnonzero(scores >= scores.max() - _CONTEXT_WEIGHT)
-        return places, scores[places]
+        return _Shortlist(places, scores[places], self.by_context.vectors[places])
 
     def _response(self, example: Example) -> str:
         # On the training split, the example's own conversation would give its reference away.
@@ -73,8 +85,9 @@ class Retrieval(Generator):
             raise InputError("The retrieval baseline needs more than one training dialogue.")
         context = _context_features(example)
         if example.acts:
-            places, scores = self.shortlist(frozenset(_act_features(example)), tuple(barred))
-            by_context = self.by_context.similarities_of(places, context)
+            acts = frozenset(_act_features(example))
+            places, scores, contexts = self.shortlist(acts, tuple(barred))
+            by_context = contexts @ self.by_context.dense_vector(context)
             best = places[(scores + _CONTEXT_WEIGHT * by_context).argmax()]
         else:
             scores = self.by_context.similarities(context)
@@ -106,11 +119,11 @@ class _Index:
         known, weights = self._vector(document)
         return weights @ self.postings[known]
 
-    def similarities_of(self, places: np.ndarray, document: Set[str]) -> np.ndarray:
+    def dense_vector(self, document: Set[str]) -> np.ndarray:
         known, weights = self._vector(document)
         query = np.zeros(len(self.ids))
         query[known] = weights
-        return self.vectors[places] @ query
+        return query
 
     def _vector(self, document: Set[str]) -> tuple[list[int], np.ndarray]:
         known = sorted(self.ids[feature] for feature in document if feature in self.ids)
@@ -161,17 +174,28 @@ def _with_values_of(acts: Sequence[Act], found: Example) -> str:
         if i not in swaps and j not in used:
             swaps[i] = new[j][1]
             used.add(j)
-    if not swaps:
-        return text
-    # In one pass, so that a new value is never taken for an old one.
-    order = sorted(swaps, key=lambda i: -len(old[i][1]))
-    pattern = "|".join(f"({re.escape(old[i][1])})" for i in order)
-    return re.sub(
-        rf"(?<![a-z\d])(?<!\d[.,:])(?:{pattern})(?![a-z\d]|[.,:]\d)",
-        lambda match: swaps[order[(match.lastindex or 1) - 1]],
-        text,
-        flags=re.IGNORECASE,
-    )
+    # In one pass, so that a new value is never taken for an old one. The longest goes first.
+    order, lowered = sorted(swaps, key=lambda i: -len(old[i][1])), _lower(text)
+    spans = [(*span, i) for i in order for span in _spans(_lower(old[i][1]), lowered)]
+    pieces, done = [], 0
+    for start, stop, i in sorted(spans, key=lambda span: span[0]):
+        if start >= done:
+            pieces += [text[done:start], swaps[i]]
+            done = stop
+    return "".join(pieces) + text[done:]
+
+
+def _lower(text: str) -> str:
+    """Each character stays one character, so that places in the text stay the same."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
+
+
+def _spans(value: str, text: str) -> Iterator[tuple[int, int]]:
+    """Compiling a pattern for each value would take longer than finding the turn did."""
+    start = -1
+    while (start := text.find(value, start + 1)) >= 0:
+        if _VALUE_START.match(text, start) and _VALUE_END.match(text, start + len(value)):
+            yield start, start + len(value)
 
 
 def _likeness(slot: str, other: str) -> tuple[bool, int]:

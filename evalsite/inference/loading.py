@@ -27,6 +27,7 @@ from transformers import (
 from evalsite.errors import InputError
 from evalsite.inference import layout
 from evalsite.inference.adapters import with_adapter
+from evalsite.inference.outline import without_weights
 
 _NAMES_CODE_OR_FILE = re.compile(
     r"auto_map|custom_pipelines|transformers_weights|init_inputs|tokenizer_object|mecab_kwargs"
@@ -113,7 +114,7 @@ def _check_counts(settings: dict[str, Any]) -> None:
 
 def _check_fits_weights(auto_class: Any, config: Any, folder: Path) -> None:
     """transformers would allocate all that the config asks for, and only then report a misfit."""
-    with torch.device("meta"):
+    with without_weights():
         outline = auto_class.from_config(copy.deepcopy(config), trust_remote_code=False)
     weights = layout.weights_among(layout.file_names(folder))
     size = sum((folder / name).stat().st_size for name in weights)

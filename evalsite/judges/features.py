@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from evalsite.corpus.entities import tokens
 from evalsite.corpus.model import Example
@@ -68,7 +68,9 @@ class Features:
                 if premises := _premises(example, claim) or [*filter(None, [own.reference])]:
                     places[-1].append(slice(len(pairs), len(pairs) + len(premises)))
                     pairs += [(premise, claim) for premise in premises]
-        chances = softmax(self._entailment.logits(pairs, progress) / TEMPERATURE, axis=1)
+        chances = scipy.special.softmax(
+            self._entailment.logits(pairs, progress) / TEMPERATURE, axis=1
+        )
         found = np.full((len(texts), 6), np.nan)
         for row, spans in zip(found, places, strict=True):
             if spans:

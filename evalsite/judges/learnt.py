@@ -9,8 +9,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
+import scipy
 
 from annotation.criteria import Criterion
 from annotation.shown_example import offers
@@ -137,7 +136,10 @@ def _basis(rated: Floats) -> Callable[[Floats], Floats]:
     centres = distinct[np.random.default_rng(0).permutation(len(distinct))[:CENTRES]]
 
     def kernel(features: Floats) -> Floats:
-        return np.exp(-cdist(features, centres, "sqeuclidean") / (KERNEL_WIDTH * rated.shape[1]))
+        return np.exp(
+            -scipy.spatial.distance.cdist(features, centres, "sqeuclidean")
+            / (KERNEL_WIDTH * rated.shape[1])
+        )
 
     values, vectors = np.linalg.eigh(kernel(centres))
     whitening = vectors[:, values > 1e-8] / np.sqrt(values[values > 1e-8])
@@ -149,7 +151,9 @@ def _fit(basis: Floats, ratings: Floats) -> tuple[Floats, float]:
     So it is to the ratings and their ranks together, and is then put back on the scale."""
     if not np.ptp(ratings):
         return np.zeros(basis.shape[1]), float(ratings[0])
-    target = sum((one - one.mean()) / one.std() for one in (ratings, rankdata(ratings))) / 2
+    target = (
+        sum((one - one.mean()) / one.std() for one in (ratings, scipy.stats.rankdata(ratings))) / 2
+    )
     centred = basis - basis.mean(axis=0)
     gram = centred.T @ centred + RIDGE * np.eye(basis.shape[1])
     slopes = np.linalg.solve(gram, centred.T @ target)

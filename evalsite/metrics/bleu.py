@@ -1,6 +1,7 @@
 """Corpus BLEU (Papineni et al., 2002), as sacrebleu computes it."""
 
 from collections.abc import Sequence
+from importlib.metadata import version
 
 import numpy as np
 from msgspec import Struct
@@ -29,20 +30,12 @@ class Bleu(TextMetric):
     Options = BleuOptions
 
     def __init__(self, examples: Sequence[Example], options: BleuOptions) -> None:
-        import sacrebleu
-
         super().__init__(examples, options)
         name = options.tokenizer or choose_tokenizer(self.split.references)
         tokenizer = load_tokenizer(name)
 
         def tokenize(piece: str) -> list[str]:
-            piece = piece.lower() if options.lowercase else piece
-            if name == "13a":  # nearly every word is plain, and spared its slow patterns
-                if piece.isalnum():
-                    return [piece]
-                if piece[:-1].isalnum() and piece[-1] in ".,?!":
-                    return [piece[:-1], piece[-1]]
-            return tokenizer(piece.rstrip()).split()
+            return tokenizer.split(piece.lower() if options.lowercase else piece)
 
         self.vocabulary = Vocabulary(self.split, tokenize, by_word=name in BY_WORD)
         self.habits = [PLACEHOLDERS, SPECIAL_TOKENS, TOKENISED]
@@ -50,9 +43,9 @@ class Bleu(TextMetric):
         settings = {
             "nrefs": self.split.references_each,
             "case": "lc" if options.lowercase else "mixed",
-            "tok": tokenizer.signature(),
+            "tok": tokenizer.signature,
             "smooth": "exp",
-            "sacrebleu": sacrebleu.__version__,
+            "sacrebleu": version("sacrebleu"),
         }
         self.signature = signature("bleu", 1, settings)
 

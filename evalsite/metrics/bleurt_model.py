@@ -15,6 +15,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from evalsite.inference.batching import Batcher
 from evalsite.inference.devices import prepare
+from evalsite.inference.outline import without_weights
 from evalsite.metrics.bleurt_tokenizer import Pair
 
 # A CPU is quickest while a batch stays in its cache; a GPU needs more to be kept busy.
@@ -35,7 +36,7 @@ SHAPE = (
 
 def load_model(config: dict[str, Any], path: Path) -> Any:
     shape: dict[str, Any] = {key: config[key] for key in SHAPE} | {"num_labels": 1}
-    with torch.device("meta"):  # no random weights are made, so none can be left in by mistake
+    with without_weights():  # no random weights are made, so none can be left in by mistake
         model: Any
         if size := config.get("embedding_size"):
             rembert = transformers.RemBertConfig(input_embedding_size=size, **shape)

@@ -83,7 +83,7 @@ class PreparedSplit(list[Example], Cached):
     @cached_property
     def parts(self) -> list[References]:
         sizes = [sum(map(len, example.references)) for example in self]
-        return [References(self[a:b], a) for a, b in _cut(sizes, BLOCK_CHARACTERS)]
+        return [References(self[a:b], a) for a, b in cut(sizes, BLOCK_CHARACTERS)]
 
     @cached_property
     def references(self) -> list[str]:
@@ -109,14 +109,14 @@ class PreparedSplit(list[Example], Cached):
             answers = responses[done : done + len(part.examples)]
             done += len(answers)
             # A capped run, or one far wordier than its references, needs parts of its own.
-            for start, stop in _cut(list(map(len, map(_TEXT, answers))), 8 * BLOCK_CHARACTERS):
+            for start, stop in cut(list(map(len, map(_TEXT, answers))), 8 * BLOCK_CHARACTERS):
                 whole = stop - start == len(part.examples)
                 first = part.first + start
                 references = part if whole else References(part.examples[start:stop], first)
                 yield Block(references, answers[start:stop])
 
 
-def _cut(sizes: list[int], limit: int) -> Iterable[tuple[int, int]]:
+def cut(sizes: list[int], limit: int) -> Iterable[tuple[int, int]]:
     """Consecutive ranges whose sizes add up to about the limit."""
     numbers = np.cumsum(np.add(sizes, 1)) // limit
     return pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(sizes)])

@@ -1,15 +1,15 @@
 """Distinct-n (Li et al., 2016): the share of all of a system's n-grams that are different."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 
 from evalsite.corpus.model import Response
 from evalsite.metrics.base import Floats, Metric, NoOptions, Statistics, ratio, signature
+from evalsite.metrics.blocks import PreparedSplit
 from evalsite.metrics.pairs import distinct, pair, unpair
 from evalsite.metrics.rouge import unicode_tokens
+from evalsite.metrics.vocabulary import Vocabulary
 
 
 class Distinct1(Metric):
@@ -25,20 +25,16 @@ class Distinct1(Metric):
     Options = NoOptions
 
     def measure(self, responses: Sequence[Response]) -> Statistics:
-        tokenize = lru_cache(maxsize=2**18)(unicode_tokens)
-        numbers: dict[str, int] = {}
-        texts = [
-            [numbers.setdefault(token, len(numbers)) for token in chain(*map(tokenize, words))]
-            for words in (response.text.split() for response in responses)
-        ]
-        tokens = grams = np.fromiter(chain.from_iterable(texts), np.int64)
-        owners = np.repeat(np.arange(len(texts)), list(map(len, texts)))
+        # A vocabulary of its own, so that the details don't depend on the systems before it.
+        vocabulary = Vocabulary(PreparedSplit(), unicode_tokens)
+        owners, tokens = vocabulary.encode_texts([response.text for response in responses])
+        grams = tokens - 1
         if self.order == 2:
             inside = owners[1:] == owners[:-1]
             grams = np.unique(pair(tokens[:-1], tokens[1:])[inside], return_inverse=True)[1]
             owners = owners[1:][inside]
         details = np.column_stack(unpair(distinct(pair(owners, grams)))).astype(np.int32)
-        counts = [np.bincount(one, minlength=len(texts)) for one in (details[:, 0], owners)]
+        counts = [np.bincount(one, minlength=len(responses)) for one in (details[:, 0], owners)]
         own = signature(f"distinct{self.order}", 1, {"case": "lc", "tok": "unicode"})
         return Statistics(np.column_stack(counts).astype(np.float64), own, details=details)
 

@@ -35,12 +35,16 @@ def among(known: Integers, wanted: Integers) -> Mask:
     return look_up(known, wanted)[1]
 
 
+def spans(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Each (i, place) for which `starts[i] <= place < stops[i]`."""
+    indices = np.repeat(np.arange(len(starts)), stops - starts)
+    return indices, np.arange(len(indices)) - (np.cumsum(stops - starts) - stops)[indices]
+
+
 def join(pairs: Integers, firsts: Integers) -> tuple[Integers, Integers]:
     """Each (index into `firsts`, second) for which the sorted `pairs` hold (first, second)."""
-    starts, stops = (np.searchsorted(pairs, (firsts + step) << 32) for step in (0, 1))
-    indices = np.repeat(np.arange(len(firsts)), stops - starts)
-    offsets = np.arange(len(indices)) - (np.cumsum(stops - starts) - stops)[indices]
-    return indices, unpair(pairs[offsets])[1]
+    indices, places = spans(*(np.searchsorted(pairs, (firsts + step) << 32) for step in (0, 1)))
+    return indices, unpair(pairs[places])[1]
 
 
 def occurrences(values: Integers, wanted: Integers) -> Integers:

@@ -2,17 +2,18 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from evalsite.metrics.blocks import Block, PreparedSplit, References
+from evalsite.metrics.blocks import Block, Integers, PreparedSplit, References
 from evalsite.metrics.ngrams import END, TokenArray, Tokens
 
 # Past this many words the list starts afresh, which bounds memory. Token ids stay as they are.
 CAPACITY = 2**19
+TEXTS_AT_ONCE = 4096
 
 Tokenize = Callable[[str], Iterable[str]]
 
@@ -82,6 +83,13 @@ class Vocabulary:
         counts = stops - starts.take(words.ids)
         places = np.repeat(stops - np.cumsum(counts), counts)
         return np.frombuffer(self._tokens, np.int32).take(places + np.arange(len(places)))
+
+    def encode_texts(self, texts: Sequence[str]) -> tuple[Integers, TokenArray]:
+        """Each token's text, by its index, and each token's id."""
+        pieces = (texts[at : at + TEXTS_AT_ONCE] for at in range(0, len(texts), TEXTS_AT_ONCE))
+        arrays = [self.expand(self.word_list.split(piece)) for piece in pieces]
+        ids = np.concatenate([np.zeros(0, np.int32), *arrays])
+        return np.cumsum(ids == END)[ids != END], ids[ids != END]
 
     def encode(self, source: Block | References) -> Tokens:
         return source.cached(self._encode)

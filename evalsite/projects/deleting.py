@@ -171,6 +171,11 @@ def delete_in_steps(attempt: Attempt, rows: QuerySet[Any]) -> None:
 
 def _delete_rows(rows: QuerySet[Any]) -> Iterator[None]:
     """Yields after each statement, where the caller may commit."""
+    if not _relations(rows.model):  # Nothing refers to these rows, so their keys need not be read.
+        some = rows.order_by().values("pk")[:ROWS_PER_STATEMENT]
+        while rows.model._base_manager.filter(pk__in=some).delete()[0]:
+            yield
+        return
     while keys := list(rows.order_by().values_list("pk", flat=True)[:ROWS_PER_STATEMENT]):
         yield from _delete_dependents(rows.model, keys)
         rows.model._base_manager.filter(pk__in=keys).delete()

@@ -43,37 +43,59 @@ def per_response(
     if format == "xlsx" and len(ids) * len(systems) > SHEET_ROWS:
         raise InputError(f"A workbook holds {SHEET_ROWS:,} rows at most. Use CSV.")
     header = ["id", "system", *(column.key for column in columns)]
-    records = (record for name in systems for record in _records(columns, ids, name))
-    is_ascii = all(text.isascii() for texts in (header, ids, systems) for text in texts)
-    return _encoded(header, records, format, is_ascii)
+    tables = ((name, _scores(columns, len(ids), name)) for name in systems)
+    if format in ("csv", "tsv"):
+        is_ascii = all(text.isascii() for texts in (header, ids, systems) for text in texts)
+        return _delimited(header, ids, tables, "\t" if format == "tsv" else ",", is_ascii)
+    records = (
+        [example, name, *own]
+        for name, table in tables
+        for example, own in zip(ids, table, strict=True)
+    )
+    return _workbook(header, records) if format == "xlsx" else _json_lines(header, records)
 
 
-def _records(columns: Sequence[Column], ids: Sequence[str], name: str) -> Iterator[list[Value]]:
-    table = np.full((len(ids), len(columns)), np.nan)
+def _scores(columns: Sequence[Column], size: int, name: str) -> list[list[Value]]:
+    table = np.full((size, len(columns)), np.nan)
     for place, column in enumerate(columns):
         if name in column.entries:
-            scores = example_scores(column, name)[: len(ids)]
+            scores = example_scores(column, name)[:size]
             table[: len(scores), place] = scores
-    cells = np.where(np.isfinite(table), table, np.array(None)).tolist()
-    return ([example, name, *own] for example, own in zip(ids, cells, strict=True))
+    return np.where(np.isfinite(table), table, np.array(None)).tolist()
 
 
-def _encoded(
-    header: list[str], records: Iterator[list[Value]], format: str, is_ascii: bool
+def _delimited(
+    header: list[str],
+    ids: Sequence[str],
+    tables: Iterable[tuple[str, list[list[Value]]]],
+    separator: str,
+    is_ascii: bool,
 ) -> Iterator[bytes]:
-    if format == "xlsx":
-        from evalsite.report.writers.xlsx import Workbook, write_sheet
+    """Each text is quoted once. msgspec writes the numbers, several times as fast as `csv` does."""
 
-        with Workbook(buffer := io.BytesIO(), {"in_memory": True}) as book:
-            write_sheet(book, "Scores", [header, *records])
-        yield buffer.getvalue()
-        return
-    separator = "\t" if format == "tsv" else ","
-    if format != "jsonl":
-        yield csv.as_lines([header], separator).encode("utf-8" if is_ascii else "utf-8-sig")
+    def quoted(texts: Iterable[str]) -> list[str]:
+        return csv.as_lines(([text] for text in texts), separator).split("\r\n")[:-1]
+
+    yield csv.as_lines([header], separator).encode("utf-8" if is_ascii else "utf-8-sig")
+    examples = quoted(ids)
+    for name, table in tables:
+        system = separator + quoted([name])[0] + separator * (len(header) > 2)
+        for start in range(0, len(table), PIECE):
+            numbers = msgspec.json.encode(table[start : start + PIECE]).decode()[2:-2]
+            lines = numbers.replace("null", "").replace(",", separator).split(f"]{separator}[")
+            pairs = zip(examples[start : start + PIECE], lines, strict=True)
+            yield "".join(f"{example}{system}{line}\r\n" for example, line in pairs).encode()
+
+
+def _workbook(header: list[str], records: Iterator[list[Value]]) -> Iterator[bytes]:
+    from evalsite.report.writers.xlsx import Workbook, write_sheet
+
+    with Workbook(buffer := io.BytesIO(), {"in_memory": True}) as book:
+        write_sheet(book, "Scores", [header, *records])
+    yield buffer.getvalue()
+
+
+def _json_lines(header: list[str], records: Iterator[list[Value]]) -> Iterator[bytes]:
     while piece := list(islice(records, PIECE)):
-        if format == "jsonl":
-            rows = (dict(zip(header, record, strict=True)) for record in piece)
-            yield msgspec.json.Encoder().encode_lines(rows)
-        else:
-            yield csv.as_lines(piece, separator).encode()
+        rows = (dict(zip(header, record, strict=True)) for record in piece)
+        yield msgspec.json.Encoder().encode_lines(rows)

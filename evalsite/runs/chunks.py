@@ -7,26 +7,30 @@ from django.db.models import F, Sum
 from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.models import State
 from evalsite.runs.models import Chunk, Run
+from generators.registry import BASELINES
 
 SMALLEST, LARGEST = 16, 256
+LARGEST_FOR_BASELINES = 2048  # They take less time for 256 examples than the database does.
 
 
-def bounds(size: int) -> Iterator[tuple[int, int]]:
+def bounds(size: int, largest: int = LARGEST) -> Iterator[tuple[int, int]]:
     """Small at first, so that progress shows early; then large, so that batches pack well.
 
     They depend on position alone, so a resumed or shared run makes the same batches.
     """
     start = 0
     while start < size:
-        stop = min(size, start + min(max(start, SMALLEST), LARGEST))
+        stop = min(size, start + min(max(start, SMALLEST), largest))
         yield start, stop
         start = stop
 
 
 def plan(attempt: Attempt, run: Run) -> None:
+    largest = LARGEST_FOR_BASELINES if run.variant.generator in BASELINES else LARGEST
     with attempt.commit():
         if not run.chunks.exists() and not run.responses.exists():
-            Chunk.objects.bulk_create(Chunk(run=run, start=a, stop=b) for a, b in bounds(run.size))
+            ranges = bounds(run.size, largest)
+            Chunk.objects.bulk_create(Chunk(run=run, start=a, stop=b) for a, b in ranges)
 
 
 def examples_left(run: Run) -> int:

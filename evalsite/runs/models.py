@@ -213,6 +213,12 @@ class Run(Deletable):
         return list(self.iter_responses())
 
     def iter_responses(self) -> Iterator[corpus.Response]:
+        more = models.Q(tokens__gt=0) | models.Q(stored_usage__isnull=False)
+        more |= models.Q(truncated=True) | models.Q(cut_off=True) | models.Q(text="", empty=False)
+        if not self.responses.filter(more).exists():  # Most runs are only texts, which is faster.
+            texts = self.responses.values_list("text", flat=True)
+            yield from map(corpus.Response, texts.iterator())
+            return
         fields = ["text", "loss", "tokens", "vocabulary", "truncated", "cut_off", "empty"]
         rows = self.responses.values_list(*fields, "stored_usage").iterator()
         for text, *known, truncated, cut_off, empty, usage in rows:

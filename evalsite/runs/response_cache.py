@@ -3,7 +3,7 @@
 import threading
 
 import msgspec
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
 
 from evalsite.corpus.model import Response
 from evalsite.runs.models import CachedResponse, Run, read_usage
@@ -21,14 +21,18 @@ class DatabaseCache:
             for kept in run.cached_responses.all()
         }
         self._lock = threading.Lock()
+        self._connection = connections[DEFAULT_DB_ALIAS]
 
     def get(self, request: str) -> Response | None:
         return self.answers.get(request)
 
     def put(self, request: str, answer: Response) -> None:
         self.answers[request] = answer
-        # Django gives each of the requests' threads a connection, so they take turns and close it.
+        # The job's own thread waits for the requests, so their threads can take turns with its
+        # connection. Opening one for each answer would take longer than the request does.
         with self._lock:
+            connections[DEFAULT_DB_ALIAS] = self._connection
+            self._connection.inc_thread_sharing()
             try:
                 CachedResponse.objects.create(
                     run=self.run,
@@ -38,4 +42,4 @@ class DatabaseCache:
                     stored_usage=msgspec.json.encode(answer.usage).decode(),
                 )
             finally:
-                connection.close()
+                self._connection.dec_thread_sharing()

@@ -92,31 +92,34 @@ def _side(ratings: SingleRatings | None, selection: Selection) -> _Side | None:
 def _jackknife(sides: Sequence[_Side | None], cluster: str) -> tuple[Floats, Floats]:
     """For each pair of sides: the variance of their difference when one cluster at a time is left
     out, and how many equal clusters theirs are worth, by Kish's formula."""
-    count = len(sides)
+    count, present = len(sides), [index for index, side in enumerate(sides) if side]
     clusters = 1 + max(getattr(side, cluster).max() for side in sides if side)
-    shift_products, share_products, in_both = np.zeros((3, count, count))
+    products = np.zeros((3, len(present), len(present)))
     step = max(1, BLOCK // count)
     for start in range(0, clusters, step):
         size = min(step, clusters - start)
-        shifts, shares = np.zeros((2, count, size))
-        for index, side in enumerate(sides):
-            if side:
-                labels, weights, pulls = getattr(side, cluster), side.weights, side.pulls
-                if size < clusters:
-                    inside = (labels >= start) & (labels < start + size)
-                    labels, weights, pulls = labels[inside] - start, weights[inside], pulls[inside]
-                shares[index] = np.bincount(labels, weights, size)
-                shifts[index] = np.bincount(labels, pulls, size) / (1 - shares[index])
-        present = np.sign(shares)
-        shift_products += shifts @ shifts.T
-        share_products += shares @ shares.T
-        in_both += present @ present.T
+        shifts, shares = np.empty((2, len(present), size))
+        for index, side in enumerate(filter(None, sides)):
+            labels, weights, pulls = getattr(side, cluster), side.weights, side.pulls
+            if size < clusters:
+                inside = (labels >= start) & (labels < start + size)
+                labels, weights, pulls = labels[inside] - start, weights[inside], pulls[inside]
+            shares[index] = np.bincount(labels, weights, size)
+            np.divide(np.bincount(labels, pulls, size), 1 - shares[index], out=shifts[index])
+        products += [_products(rows) for rows in (shifts, shares, (shares > 0).astype(float))]
+    shift_products, share_products, in_both = whole = np.zeros((3, count, count))
+    whole[np.ix_(range(3), present, present)] = products
     squares = np.maximum(0.0, _both(shift_products) - 2 * shift_products)
     in_either = np.maximum(1.0, _both(in_both) - in_both)
     work = np.array([side.weights.sum() if side else 0.0 for side in sides])
     with np.errstate(invalid="ignore"):
         workloads = np.add.outer(work, work) ** 2 / (_both(share_products) + 2 * share_products)
     return squares * (in_either - 1) / in_either, workloads
+
+
+def _products(rows: Floats) -> Floats:
+    """For just two long rows, a matrix product takes several times as long as their dots."""
+    return np.array([[a @ b for b in rows] for a in rows]) if len(rows) == 2 else rows @ rows.T
 
 
 def _both(products: Floats) -> Floats:

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
+import scipy
 from msgspec import Struct
 from msgspec.structs import replace
-from scipy.special import expit
 
 from evalsite.stats.additive import THESE_ANNOTATORS
 from evalsite.stats.annotators import MIN_ANNOTATORS, two_way
@@ -96,7 +96,7 @@ class _Clustered(Struct):
 
 def _clustered(fit: Strengths, rows: Comparisons, clusters: Codes) -> _Clustered:
     count = len(fit.values)
-    chances = expit(fit.values[rows.first] - fit.values[rows.second])
+    chances = scipy.special.expit(fit.values[rows.first] - fit.values[rows.second])
     residuals, weights = rows.outcomes - chances, chances * (1 - chances)
     # There is one cell for each cluster and system that meet.
     cells, members = renumber(np.tile(clusters, 2) * count + np.append(rows.first, rows.second))
@@ -235,7 +235,7 @@ def side_bias(fit: Strengths, rows: Comparisons, dialogues: Codes) -> tuple[floa
     This is the score test of one more term in the model, with the strengths allowed for. It gives
     None where a side can't be told from a system, as when one system was always shown first.
     """
-    chances = expit(fit.values[rows.first] - fit.values[rows.second])
+    chances = scipy.special.expit(fit.values[rows.first] - fit.values[rows.second])
     weights, count = chances * (1 - chances), len(fit.values)
     shown = rows.seen * weights
     leaning = np.bincount(rows.first, shown, count) - np.bincount(rows.second, shown, count)
@@ -254,7 +254,7 @@ def side_bias(fit: Strengths, rows: Comparisons, dialogues: Codes) -> tuple[floa
             return None
         variance = np.square(np.bincount(clusters, pulls)).sum() * size / (size - 1)
         found.append(t_test(bias, np.sqrt(max(variance, 1e-12)), size - 1))
-    return float(expit(bias)), float(max(found))
+    return float(scipy.special.expit(bias)), float(max(found))
 
 
 def _on_sides(fit: Strengths, rows: Comparisons, dialogues: Codes, level: float) -> Iterator[str]:

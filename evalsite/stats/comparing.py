@@ -11,7 +11,7 @@ from evalsite.stats.annotators import NOBODY, AnnotatorVariance
 from evalsite.stats.intervals import UNBOUNDED, Interval, interval
 from evalsite.stats.jackknife import Fit, critical_t, fit, paired_variances, t_test
 from evalsite.stats.method import Method
-from evalsite.stats.samples import Codes, Floats, Mask, Sample, Score, Selection, noise
+from evalsite.stats.samples import Codes, Floats, Mask, Sample, Score, Selection, noise, renumber
 
 MIN_DIALOGUES = 20  # below this, neither the t-test nor the bootstrap keeps its level
 
@@ -294,8 +294,8 @@ class _UnevenBootstrap:
 
 def _members(pairs: list[Difference], fits: dict[int, Fit]) -> tuple[list[Fit], Codes, Codes]:
     """The systems in these pairs, and each pair's two places in that list."""
-    systems, places = np.unique([(pair.a, pair.b) for pair in pairs], return_inverse=True)
-    return [fits[system] for system in systems], places[:, 0], places[:, 1]
+    systems, places = renumber(np.array([one for pair in pairs for one in (pair.a, pair.b)]))
+    return [fits[system] for system in systems], places[::2], places[1::2]
 
 
 def _dialogues_with_rows(totals: Floats) -> int:

@@ -3,8 +3,8 @@
 from typing import Literal
 
 import numpy as np
+import scipy
 from msgspec import Struct
-from scipy.special import ndtri
 
 from evalsite.stats.jackknife import Fit, critical_t, fit
 from evalsite.stats.samples import Codes, Floats, Selection
@@ -36,7 +36,7 @@ def correlate(
         return Correlation(n, value)
     # Spearman's varies more than Pearson's: Bonett and Wright's (2000) allowance.
     spread = 1 + value**2 / 2 if kind == "spearman" else 1
-    margin = -ndtri(level / 2) * np.sqrt(spread / (n - 3))
+    margin = -scipy.special.ndtri(level / 2) * np.sqrt(spread / (n - 3))
     if dialogues is not None:
         selection = Selection(dialogues)
         shifts = fit(_moments(x, y, selection), _fisher_z).shifts

@@ -7,8 +7,8 @@ This is the jackknife of Quenouille and Tukey, as in chapter 11 of Efron and Tib
 from typing import Any
 
 import numpy as np
+import scipy
 from msgspec import Struct
-from scipy.special import stdtr, stdtrit
 
 from evalsite.stats.samples import Codes, Floats, Score
 
@@ -44,10 +44,10 @@ def paired_variances(shifts: Floats, a: Codes, b: Codes) -> Floats:
 
 def critical_t(freedom: Any, level: float) -> Any:
     """The two-sided critical value of Student's t."""
-    return -stdtrit(freedom, level / 2)
+    return -scipy.special.stdtrit(freedom, level / 2)
 
 
 def t_test(difference: Any, error: Any, freedom: Any) -> Any:
     """The two-sided p-value."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        return 2 * stdtr(freedom, -np.abs(np.divide(difference, error)))
+        return 2 * scipy.special.stdtr(freedom, -np.abs(np.divide(difference, error)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from evalsite.stats.samples import Floats
 from evalsite.stats.strengths import fit_strengths, pair_variances
@@ -42,14 +42,19 @@ def informative_pairs(wins: Floats, count: int, chance: random.Random) -> list[l
     size = len(wins)
     fit = fit_strengths(wins + PRIOR_TIES / 2 / (size - 1) * (1 - np.eye(size)))
     gaps, covariance = np.subtract.outer(fit.values, fit.values), fit.covariance
-    weights, (first, second) = expit(gaps) * expit(-gaps), np.triu_indices(size, 1)
+    weights, (first, second) = (
+        scipy.special.expit(gaps) * scipy.special.expit(-gaps),
+        np.triu_indices(size, 1),
+    )
     shown = wins + wins.T
     # This counts how much more often the row's system has been put first in this batch.
     lead = np.zeros((size, size))
     pairs = []
     for _ in range(count):
         variances = pair_variances(covariance) + np.eye(size)
-        doubts = expit(4 * (SETTLED - np.abs(gaps) / np.sqrt(variances))) * (1 - np.eye(size))
+        doubts = scipy.special.expit(4 * (SETTLED - np.abs(gaps) / np.sqrt(variances))) * (
+            1 - np.eye(size)
+        )
         spread = covariance @ (np.diag(doubts.sum(axis=1)) - doubts) @ covariance
         gains = (weights * pair_variances(spread) / (1 + weights * variances))[first, second]
         if chance.random() < EVEN_SHARE or not gains.max() > 0:

@@ -1,7 +1,7 @@
 """What a test set is able to show."""
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from evalsite.stats.jackknife import critical_t
 from evalsite.stats.samples import Floats
@@ -19,7 +19,7 @@ def detectable_difference(
     usable = errors > 0
     if not usable.any():
         return np.nan
-    reach = critical_t(freedom[usable], level) + stdtrit(freedom[usable], POWER)
+    reach = critical_t(freedom[usable], level) + scipy.special.stdtrit(freedom[usable], POWER)
     if flipped is not None and (own := flipped[usable] > 0).any():
         reach[own] = _reach_of_sign_flips(reach[own], flipped[usable][own], level)
     return float(np.median(reach * errors[usable]))
@@ -32,7 +32,7 @@ def _reach_of_sign_flips(by_t: Floats, dialogues: Floats, level: float) -> Float
     same system. With k such patterns, about 1 / k of that excess remains, as simulation shows.
     """
     patterns = np.floor(level * 2 ** (np.minimum(dialogues, 60) - 1))
-    unanimous = ndtri(POWER ** (1 / dialogues)) * np.sqrt(dialogues)
+    unanimous = scipy.special.ndtri(POWER ** (1 / dialogues)) * np.sqrt(dialogues)
     excess = np.maximum(0, unanimous - by_t) / np.maximum(1, patterns)
     return np.where(patterns > 0, by_t + excess, np.inf)
 

@@ -94,7 +94,8 @@ class Selection:
     def __init__(self, dialogues: Codes, examples: Mask | None = None) -> None:
         self.examples = examples
         self.dialogues = dialogues
-        chosen = dialogues if examples is None else dialogues[examples]
+        self._rows = None if examples is None else np.flatnonzero(examples)
+        chosen = dialogues if self._rows is None else dialogues.take(self._rows)
         self.chosen_dialogues, self._units = renumber(chosen)
         self.size = len(chosen)
         self.dialogue_count = len(self.chosen_dialogues)
@@ -107,7 +108,7 @@ class Selection:
 
     def totals(self, rows: Floats) -> Floats:
         """(statistics, dialogues): scores are quickest where each statistic is contiguous."""
-        columns = np.asarray(rows if self.examples is None else rows[self.examples], float).T
+        columns = np.asarray(rows if self._rows is None else rows.take(self._rows, 0), float).T
         if self._one_each:
             return columns
         return np.array([np.bincount(self._units, column) for column in columns])

@@ -12,8 +12,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 from msgspec import Struct, field
-from scipy.special import ndtr, ndtri
 
 from evalsite.stats.additive import Additive, head_to_head, name_test, on_tests
 from evalsite.stats.comparing import Panel
@@ -130,7 +130,7 @@ def look_sizes(examples: int) -> list[int]:
 
 def crossing_chance(score: Any) -> Any:
     """The chance that a given one of two equal systems leads by this z-score at some look."""
-    return ndtr(-score) * np.interp(score, _SCORES, _inflation())
+    return scipy.special.ndtr(-score) * np.interp(score, _SCORES, _inflation())
 
 
 @cache
@@ -140,7 +140,7 @@ def boundary(chance: float) -> float:
 
 
 def single_look_level(level: float) -> float:
-    return float(2 * ndtr(-boundary(level / 2)))
+    return float(2 * scipy.special.ndtr(-boundary(level / 2)))
 
 
 def survivors(
@@ -155,12 +155,16 @@ def survivors(
         return left
     pairs = Panel(list(samples.values()), dialogues, mean_score).differences(Method(), MIN_SAMPLES)
     needed = boundary(LEVEL / max(2, entrants - 1))
-    losers = {systems[p.b if p.value > 0 else p.a] for p in pairs if -ndtri(p.p / 2) >= needed}
+    losers = {
+        systems[p.b if p.value > 0 else p.a]
+        for p in pairs
+        if -scipy.special.ndtri(p.p / 2) >= needed
+    }
     return left - losers or left  # Uneven coverage could make a circle of wins.
 
 
 def _over_all_looks(p: float) -> float:
-    return float(np.minimum(1.0, 2 * crossing_chance(-ndtri(p / 2))))
+    return float(np.minimum(1.0, 2 * crossing_chance(-scipy.special.ndtri(p / 2))))
 
 
 @cache
@@ -174,10 +178,10 @@ def _inflation() -> Floats:
         places, weights, crossed = np.zeros(1), np.ones(1), 0.0
         for step in range(1, LOOKS + 1):
             top = score * np.sqrt(step)
-            crossed += weights @ ndtr(places - top)
+            crossed += weights @ scipy.special.ndtr(places - top)
             edges, width = np.linspace(-5 * np.sqrt(step), top, 201, retstep=True)
             middles = edges[:-1] + width / 2
             moves = np.exp(-np.square(middles[:, None] - places) / 2) / np.sqrt(2 * np.pi)
             places, weights = middles, moves @ weights * width
         chances.append(crossed)
-    return np.array(chances) / ndtr(-_SCORES)
+    return np.array(chances) / scipy.special.ndtr(-_SCORES)

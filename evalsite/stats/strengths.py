@@ -4,8 +4,8 @@ System a beats system b with the chance expit(strength[a] - strength[b]).
 """
 
 import numpy as np
+import scipy
 from msgspec import Struct
-from scipy.special import expit, log_expit
 
 from evalsite.stats.samples import Codes, Floats, Mask
 
@@ -55,11 +55,11 @@ def fit_strengths(wins: Floats) -> Strengths:
     centring = (groups[:, None] == groups) / np.bincount(groups)[groups]
 
     def likelihood(values: Floats) -> float:
-        return float((wins * log_expit(np.subtract.outer(values, values))).sum())
+        return float((wins * scipy.special.log_expit(np.subtract.outer(values, values))).sum())
 
     values = np.zeros(len(wins))
     for _ in range(MOST_STEPS):
-        chances = expit(np.subtract.outer(values, values))
+        chances = scipy.special.expit(np.subtract.outer(values, values))
         weights = met * chances * chances.T
         information = np.diag(weights.sum(axis=1)) - weights
         step = np.linalg.solve(information + centring, (wins - met * chances).sum(axis=1))

@@ -12,7 +12,7 @@ Tokens = tuple[int, ...]
 Source_contra = TypeVar("Source_contra", bound=Hashable, contravariant=True)
 
 
-class Rows(Protocol):
+class DecodingState(Protocol):
     """Responses under way. It starts with one row for each source."""
 
     def step(self, tokens: Tensor | None) -> Tensor:
@@ -35,7 +35,7 @@ class Model(Protocol[Source_contra]):
     def size(self, source: Source_contra) -> int:
         """The source's length in tokens. Sources of like size share a batch."""
 
-    def start(self, sources: Sequence[Source_contra]) -> Rows: ...
+    def start(self, sources: Sequence[Source_contra]) -> DecodingState: ...
 
     def text(self, source: Source_contra, tokens: Tokens) -> str:
         """The response. `tokens` ends with a stop token if the model ended it."""

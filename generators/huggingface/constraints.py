@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers import NoRepeatNGramLogitsProcessor, RepetitionPenaltyLogitsProcessor
 
-from generators.decoding.model import Rows, Tokens
+from generators.decoding.model import DecodingState, Tokens
 from generators.settings import Decoding
 
 
@@ -22,7 +22,7 @@ class ConstrainedRows:
 
     def __init__(
         self,
-        rows: Rows,
+        rows: DecodingState,
         before: Sequence[Tokens],
         decoding: Decoding,
         stop_tokens: Collection[int],

@@ -10,7 +10,7 @@ from evalsite.corpus import reasoning
 from evalsite.inference.adapters import virtual_tokens
 from evalsite.inference.attention import allow_custom_attention
 from evalsite.inference.batching import CPU_TOKENS, Batcher
-from generators.decoding.model import Rows, Tokens
+from generators.decoding.model import DecodingState, Tokens
 from generators.huggingface.constraints import ConstrainedRows
 from generators.huggingface.packed_encoder import PackedEncoderRows, can_pack_encoder
 from generators.huggingface.prefix_tree import (
@@ -81,8 +81,8 @@ class Decodable:
     def size(self, source: Tokens) -> int:
         return len(source)
 
-    def start(self, sources: Sequence[Tokens]) -> Rows:
-        rows: Rows
+    def start(self, sources: Sequence[Tokens]) -> DecodingState:
+        rows: DecodingState
         if self.packed_rows:
             targets = {s: self._targets.pop(s) for s in set(sources) if s in self._targets}
             rows = self.packed_rows(self.model, sources, targets, self._losses)

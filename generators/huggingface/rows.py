@@ -1,6 +1,6 @@
 """Responses under way in a causal or an encoder-decoder model, with its attention cache.
 
-Each class here is a `decoding.model.Rows`, except that its `step` gives logits.
+Each class here is a `decoding.model.DecodingState`, except that its `step` gives logits.
 """
 
 from collections.abc import Sequence

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from generators.neural.reader import NOTHING, Segment, Source
+from generators.neural.reader import NOTHING, ModelInput, Segment
 
 # Another pass of the encoder costs about as much as this many padded pieces.
 PASS_COST = 160
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     roles: Tensor  # [B, S]
 
 
-def collate(sources: Sequence[Source], device: torch.device) -> Batch:
+def collate(sources: Sequence[ModelInput], device: torch.device) -> Batch:
     distinct = {id(segment): segment for source in sources for segment in source.segments}
     groups: list[SegmentGroup] = []
     rows: dict[int, int] = {}

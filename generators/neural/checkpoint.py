@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from evalsite.errors import InputError
+from evalsite.inference.outline import without_weights
 from generators.neural.architectures import GROUNDED, TRAINABLE
 from generators.neural.grounded.building import grounded_network
 from generators.neural.grounded.reader import GroundedReader
@@ -65,7 +66,7 @@ def load(folder: Path) -> LoadedModel:
         return Model(manifest, _empty_bert(folder) if has_bert else None)
 
     # First with no memory behind it, so that a small file cannot ask for a huge model.
-    with torch.device("meta"):
+    with without_weights():
         outline = build()
     _check_weights(folder, {name: list(w.shape) for name, w in outline.state_dict().items()})
     if tokenizer:

@@ -17,7 +17,7 @@ from generators.decoding.model import Tokens
 from generators.neural import checkpoint
 from generators.neural.batch import pad
 from generators.neural.model import Network
-from generators.neural.reader import NOTHING, Reader, Source
+from generators.neural.reader import NOTHING, ModelInput, Reader
 from generators.neural.trace import trace
 from generators.neural.vocabulary import END, START, UNKNOWN, fingerprint
 from generators.neural.words import split
@@ -59,13 +59,15 @@ class Trained(Generator):
     def shown_input(self, example: Example) -> str:
         return self.reader.shown(self.reader.read(example))
 
-    def _traces(self, pairs: list[tuple[Source, Tokens]]) -> list[tuple[TracedToken, ...]]:
+    def _traces(self, pairs: list[tuple[ModelInput, Tokens]]) -> list[tuple[TracedToken, ...]]:
         if not (self.setup.traces and self.reader.architecture.copy):
             return [()] * len(pairs)
         work = partial(trace, self.decodable.model, self.reader, self.decodable.device)
         return self.decoder.batcher.map(work, pairs, lambda pair: len(pair[0].units) + len(pair[1]))
 
-    def _likelihoods(self, sources: list[Source], examples: Sequence[Example]) -> list[Likelihood]:
+    def _likelihoods(
+        self, sources: list[ModelInput], examples: Sequence[Example]
+    ) -> list[Likelihood]:
         references = [example.turn.text for example in examples]
         # Counted in words, however few steps copying takes, so that all models count alike.
         words = {reference: len(split(reference)) + 1 for reference in references}
@@ -90,27 +92,29 @@ class Decodable:
         self.reader = reader
         self.device = device
 
-    def size(self, source: Source) -> int:
+    def size(self, source: ModelInput) -> int:
         return len(source.units)
 
-    def start(self, sources: Sequence[Source]) -> "Rows":
+    def start(self, sources: Sequence[ModelInput]) -> "NetworkRows":
         size = self.reader.size + max(len(source.extra) for source in sources)
-        return Rows(self.model, self.model.encode(self.model.collate(sources, self.device)), size)
+        return NetworkRows(
+            self.model, self.model.encode(self.model.collate(sources, self.device)), size
+        )
 
-    def text(self, source: Source, tokens: Tokens) -> str:
+    def text(self, source: ModelInput, tokens: Tokens) -> str:
         return self.reader.text(source, tokens)
 
-    def spellings(self, source: Source, value: str) -> Sequence[Tokens]:
+    def spellings(self, source: ModelInput, value: str) -> Sequence[Tokens]:
         ids = tuple(self.reader.target(source, value)[:-1].tolist())
         return [ids] if ids and UNKNOWN not in ids else []
 
-    def losses(self, pairs: Sequence[tuple[Source, str]]) -> list[float]:
+    def losses(self, pairs: Sequence[tuple[ModelInput, str]]) -> list[float]:
         targets: list[np.ndarray] = [self.reader.target(*pair) for pair in pairs]
         batch = self.model.collate([source for source, _ in pairs], self.device)
         return self.model(batch, pad(targets, NOTHING, self.device)).sum(1).tolist()
 
 
-class Rows:
+class NetworkRows:
     def __init__(self, model: Network, memory: Any, size: int) -> None:
         self.model = model
         self.memory = memory

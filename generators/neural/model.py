@@ -12,7 +12,7 @@ from generators.neural.batch import Batch, collate
 from generators.neural.decoder import Decoder, Memory, Prediction
 from generators.neural.encoders import BertEncoder, LstmEncoder, take
 from generators.neural.manifest import Manifest
-from generators.neural.reader import NOTHING, Source
+from generators.neural.reader import NOTHING, ModelInput
 from generators.neural.vocabulary import END, START
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Network(nn.Module):
     # Taken off the log-probability of each copied word, times its place among them.
     tie_break = 0.0
 
-    def collate(self, sources: Sequence[Source], device: torch.device) -> Any:
+    def collate(self, sources: Sequence[ModelInput], device: torch.device) -> Any:
         return collate(sources, device)
 
     def encode(self, batch: Any) -> Any:

@@ -32,7 +32,7 @@ class Segment(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ModelInput:
     """An input, and for each of its tokens in order, what copying that token gives."""
 
     tokens: tuple[Tokens, ...]  # by segment; everything else follows from these
@@ -56,7 +56,7 @@ class Reader:
         # One object for an utterance lets a batch encode it once for all the turns after it.
         self._utterance = lru_cache(maxsize=1024)(self._fit_utterance)
 
-    def read(self, example: Example) -> Source:
+    def read(self, example: Example) -> ModelInput:
         acts = inputs.act_tokens(example, self.manifest)
         graph = inputs.graph_tokens(example, self.manifest)
         if not self.architecture.hierarchical:
@@ -77,7 +77,7 @@ class Reader:
         segments, cuts = zip(*parts, strict=True)
         return self._source(segments, truncated=room < 0 or any(cuts))
 
-    def read_flat(self, text: Tokens, acts: Tokens = (), graph: Tokens = ()) -> Source:
+    def read_flat(self, text: Tokens, acts: Tokens = (), graph: Tokens = ()) -> ModelInput:
         """The acts matter most, then the newest of the graph, then the end of the text."""
         room = self.manifest.positions - 4  # for the opener and three separators
         kept_acts, room = self._within(acts, room, keep_end=False)
@@ -89,7 +89,7 @@ class Reader:
         cut = len(kept_text + kept_acts + kept_graph) < len(text + acts + graph)
         return self._source((self._segment(tokens),), truncated=cut)
 
-    def target(self, source: Source, text: str, *, any_case: bool = False) -> np.ndarray:
+    def target(self, source: ModelInput, text: str, *, any_case: bool = False) -> np.ndarray:
         """The ids that produce a text. With `any_case`, `italian` counts as the value `Italian`."""
         # The acts come before the graph, so their spelling of a value wins.
         values = [word for word in source.extra if isinstance(word, WholeValue)]
@@ -97,7 +97,7 @@ class Reader:
         ids = [self.target_ids.get(word) or source.extra.get(word, UNKNOWN) for word in words]
         return np.array([*ids, END])
 
-    def text(self, source: Source, ids: Iterable[int]) -> str:
+    def text(self, source: ModelInput, ids: Iterable[int]) -> str:
         known, extra = self.manifest.vocabulary.target, list(source.extra)
         return join(
             known[i - RESERVED_TARGET] if i < self.size else extra[i - self.size]
@@ -105,14 +105,14 @@ class Reader:
             if i >= RESERVED_TARGET
         )
 
-    def shown(self, source: Source) -> str:
+    def shown(self, source: ModelInput) -> str:
         return "\n".join(map(inputs.show, source.tokens))
 
-    def origin(self, source: Source, position: int) -> tuple[str, tuple[str, ...]]:
+    def origin(self, source: ModelInput, position: int) -> tuple[str, tuple[str, ...]]:
         """What a copy from this position took, as `TracedToken` describes it."""
         return inputs.origin(tuple(chain.from_iterable(source.tokens)), position)
 
-    def _source(self, segments: Sequence[Segment], truncated: bool) -> Source:
+    def _source(self, segments: Sequence[Segment], truncated: bool) -> ModelInput:
         tokens = [token for segment in segments for token in segment.tokens]
         units, mentions = [NOTHING] * len(tokens), [NOTHING] * len(tokens)
         extra: dict[str, int] = {}
@@ -125,7 +125,7 @@ class Reader:
             if role == Role.VALUE_MARK:
                 mentions[i] = wanted[word]
                 wanted[word] += 1
-        return Source(
+        return ModelInput(
             tuple(segment.tokens for segment in segments),
             tuple(segments),
             np.array(units, np.int32),

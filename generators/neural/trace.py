@@ -11,12 +11,15 @@ from generators.decoding.model import Tokens
 from generators.neural.batch import pad
 from generators.neural.decoder import IMPOSSIBLE
 from generators.neural.model import Network
-from generators.neural.reader import NOTHING, Reader, Source
+from generators.neural.reader import NOTHING, ModelInput, Reader
 from generators.neural.vocabulary import RESERVED_TARGET
 
 
 def trace(
-    model: Network, reader: Reader, device: torch.device, written: Sequence[tuple[Source, Tokens]]
+    model: Network,
+    reader: Reader,
+    device: torch.device,
+    written: Sequence[tuple[ModelInput, Tokens]],
 ) -> list[tuple[TracedToken, ...]]:
     """Feeds the model what it wrote, so that every kind of search is traced alike.
 

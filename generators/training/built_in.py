@@ -16,7 +16,7 @@ from generators.neural.batch import collate, pad
 from generators.neural.encoders import BertEncoder, LstmEncoder
 from generators.neural.manifest import VERSION, Manifest
 from generators.neural.model import Model
-from generators.neural.reader import NOTHING, Reader, Source
+from generators.neural.reader import NOTHING, ModelInput, Reader
 from generators.neural.vocabulary import build_vocabulary
 from generators.neural.words import split
 from generators.training import noise
@@ -32,7 +32,7 @@ BERT_RATE = 12.8
 
 
 class Item(NamedTuple):
-    source: Source
+    source: ModelInput
     target: np.ndarray
     reference: str
     words: int
@@ -132,7 +132,9 @@ class BuiltIn(Learner[Item]):
         dialogues = [list(turns) for _, turns in groupby(items, key=lambda item: item.dialogue)]
         return chunks([i for d in rng.permutation(len(dialogues)) for i in dialogues[d]], size)
 
-    def _nats(self, sources: Sequence[Source], targets: Sequence[np.ndarray], hide: bool) -> Tensor:
+    def _nats(
+        self, sources: Sequence[ModelInput], targets: Sequence[np.ndarray], hide: bool
+    ) -> Tensor:
         device = self.model.bridge.weight.device
         batch, padded = collate(sources, device), pad(targets, NOTHING, device)
         if not hide:

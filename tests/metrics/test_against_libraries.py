@@ -1,6 +1,7 @@
 """Random texts, scored here and by sacrebleu and rouge-score."""
 
 import math
+import string
 from collections import Counter
 from itertools import zip_longest
 
@@ -10,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu import BLEU, CHRF
+from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from evalsite.metrics.bleu import Bleu
 from evalsite.metrics.blocks import nfc
+from evalsite.metrics.tokenizers import split_13a
 from tests.metrics.scoring import measure, score
 
 # Few words, so that long n-grams match, and everything that a tokeniser treats specially.
@@ -48,6 +51,12 @@ def test_bleu_equals_sacrebleu(tokenizer, corpus, lowercase):
 def test_bleu_counts_the_tokens_of_any_text_as_sacrebleu_does(texts):
     expected = BLEU().corpus_score(texts, [texts])
     assert measure("bleu", texts, texts, tokenizer="13a").rows[:, 0].sum() == expected.ref_len
+
+
+@given(st.lists(st.sampled_from([*3 * MARKS, *string.printable, *FOREIGN, *"11..,,"])))
+def test_13a_splits_as_sacrebleus_does(fragments):
+    text = "".join(fragments)
+    assert split_13a(text) == Tokenizer13a()(text.rstrip()).split()
 
 
 @given(corpus=ANY, lowercase=st.booleans())

@@ -1,12 +1,16 @@
 """Knowledge F1, distinct-n and length. Expected values are counted from the definitions."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import evalsite
 from evalsite.corpus.model import Dialogue, Response, Turn
+from evalsite.metrics import knowledge_f1
 from evalsite.metrics.base import NotApplicable
 from evalsite.metrics.measuring import Scorer
 from evalsite.report.board import build_leaderboard
@@ -28,6 +32,33 @@ def test_knowledge_f1_takes_the_best_passage_or_triple_and_skips_examples_withou
     assert result.rows.tolist() == [[75, 1], [0, 0]]
     assert "1 of 2 examples, which have no knowledge" in result.note
     assert isinstance(measure("knowledge_f1", ["x"], ["x"]), NotApplicable)
+
+
+TEXT = st.lists(st.sampled_from("bbcdef"), max_size=5).map(" ".join)
+FACTS = st.lists(TEXT, max_size=3).map(tuple)
+
+
+@given(st.lists(st.tuples(FACTS, st.lists(st.tuples(FACTS, TEXT), min_size=1, max_size=3))))
+def test_knowledge_f1_is_that_of_the_best_fact_known_so_far(dialogues):
+    examples, responses = [example("x", knowledge=["b"])], ["b"]
+    for facts, turns in dialogues:
+        said = tuple(Turn("system", "x", knowledge=own) for own, _ in turns)
+        examples += Dialogue("d", said, knowledge=facts).examples()
+        responses += [text for _, text in turns]
+
+    def f1(fact, response):
+        a, b = Counter(fact.split()), Counter(response.split())
+        return 200 * (a & b).total() / max(1, a.total() + b.total())
+
+    expected = [
+        max((f1(fact, text) for fact in one.knowledge), default=0)
+        for one, text in zip(examples, responses, strict=True)
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(knowledge_f1, "MATCHES_AT_ONCE", 16)
+        for size in len(examples), len(examples) // 2:
+            rows = measure("knowledge_f1", examples, responses[:size]).rows
+            assert rows[:, 0].tolist() == pytest.approx(expected[:size])
 
 
 @pytest.mark.parametrize("name", ["bleu", "chrf", "rougeL"])

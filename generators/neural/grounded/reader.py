@@ -15,7 +15,7 @@ from evalsite.corpus.model import Example, Triple
 from generators.neural.grounded.graph import Graph, Utterance
 from generators.neural.inputs import OPENER, SEPARATOR, Role, Token, Tokens, show, utterance_tokens
 from generators.neural.manifest import Manifest
-from generators.neural.reader import NOTHING, Reader, Source
+from generators.neural.reader import NOTHING, ModelInput, Reader
 from generators.neural.vocabulary import END, UNKNOWN, UNKNOWN_WORD
 from generators.neural.words import WholeValue, name_words, split, whole_value
 
@@ -38,7 +38,7 @@ class EncodedGraph(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class GroundedSource(Source):
+class GroundedSource(ModelInput):
     """`units` covers the tokens of the history and then the slots of the graph."""
 
     triples: tuple[Triple, ...]
@@ -99,7 +99,7 @@ class GroundedReader(Reader):
             named=graph.mentions(history),
         )
 
-    def target(self, source: Source, text: str, *, any_case: bool = False) -> np.ndarray:
+    def target(self, source: ModelInput, text: str, *, any_case: bool = False) -> np.ndarray:
         """Links the text to the graph: a node that it names becomes the id that copies it."""
         assert isinstance(source, GroundedSource)
         graph, facts, _ = self._indexed(source.triples)
@@ -118,11 +118,11 @@ class GroundedReader(Reader):
         ]
         return np.array([*ids, END])
 
-    def shown(self, source: Source) -> str:
+    def shown(self, source: ModelInput) -> str:
         assert isinstance(source, GroundedSource)
         return "\n".join([show(source.tokens[0]), *map(" | ".join, source.facts.triples)])
 
-    def origin(self, source: Source, position: int) -> tuple[str, tuple[str, ...]]:
+    def origin(self, source: ModelInput, position: int) -> tuple[str, tuple[str, ...]]:
         assert isinstance(source, GroundedSource)
         slot, triples = position - len(source.tokens[0]), source.facts.triples
         if slot < 0:
