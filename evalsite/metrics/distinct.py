@@ -28,7 +28,7 @@ class Distinct1(Metric):
         # A vocabulary of its own, so that the details don't depend on the systems before it.
         vocabulary = Vocabulary(PreparedSplit(), unicode_tokens)
         owners, tokens = vocabulary.encode_texts([response.text for response in responses])
-        grams = tokens - 1
+        grams = tokens.astype(np.int64) - 1
         if self.order == 2:
             inside = owners[1:] == owners[:-1]
             grams = np.unique(pair(tokens[:-1], tokens[1:])[inside], return_inverse=True)[1]
