@@ -9,8 +9,9 @@ from annotation import comparisons, quality
 from annotation.datasheet_parts import Entry, blanks, count_raters, markdown
 from annotation.models import Study
 from annotation.results import study_board
+from evalsite.corpus.reading import counted
 from evalsite.report.model import Leaderboard
-from evalsite.report.wording import counted, listed
+from evalsite.report.wording import listed
 
 
 def datasheet(study: Study) -> str:

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from annotation.models import Study
 from annotation.shown_example import as_shown
 from annotation.table import example_table, study_table, study_version
+from evalsite.corpus.reading import counted
 from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.table import COUNTED, VALID, Judgements
 from evalsite.projects.models import Split
 from evalsite.report.board import PAGE_DRAWS, build_leaderboard
 from evalsite.report.model import Leaderboard
-from evalsite.report.wording import counted
 from evalsite.runs.models import Response, Run
 from evalsite.stats.column import Column
 from evalsite.stats.samples import Mask
@@ -52,7 +52,7 @@ def study_columns(
         z_scores = study.options.z_scores
         whole = extended(study, shown, runs) if extended else shown
         own = rating_columns(whole, study.questions, study=study.name, z_scores=z_scores)
-        lost = _lost(table, shown, runs)
+        lost = {} if shown is table else _lost(table, shown, runs)
         columns += [_noting(one, lost) if one.kind == "rating" else one for one in own]
     return [column for column in columns if column.entries or OTHER_TEXT in column.missing.values()]
 
@@ -74,6 +74,8 @@ def for_runs(study: Study, table: Judgements, runs: Mapping[str, Run]) -> Judgem
     """The table for a board of these runs. A rating is of a text, so it counts for a run only if
     that run wrote that text."""
     other = _of_other_texts(study, table, runs)
+    if not other.any():
+        return table
     shown = table.hiding(other)
     if (standing := table.standing) and len(table[other & table.system.among(runs)].counted()):
         # Which system is best was settled on texts that this board doesn't show.

@@ -9,13 +9,15 @@ if TYPE_CHECKING:
     from evalsite.report.correlating import correlate
     from evalsite.report.rated import ratings
     from evalsite.report.scoring import score
+    from evalsite.report.suite_scoring import suite
 
-__all__ = ["correlate", "judge", "ratings", "score"]
+__all__ = ["correlate", "judge", "ratings", "score", "suite"]
 _MODULES = {
     "correlate": "report.correlating",
     "judge": "judges.on_files",
     "ratings": "report.rated",
     "score": "report.scoring",
+    "suite": "report.suite_scoring",
 }
 
 # torch's threads otherwise spin while they wait, and one busy core then slows it many times over.

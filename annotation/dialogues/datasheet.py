@@ -12,8 +12,9 @@ from annotation.dialogues.answers import SIDE_BY_SIDE, criteria_of
 from annotation.dialogues.design import Kind
 from annotation.dialogues.live import EXTRA_TURNS
 from annotation.dialogues.models import DialogueStudy, Task
+from evalsite.corpus.reading import counted
 from evalsite.judgements.table import Status
-from evalsite.report.wording import counted, listed
+from evalsite.report.wording import listed
 
 SEEN = {
     Kind.LIVE: "Any topic and goal, and the replies, with no system's name. Replies were held back "

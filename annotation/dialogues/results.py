@@ -13,13 +13,13 @@ from annotation.dialogues.answers import COHERENT, PREFERENCE, SIDE_BY_SIDE, cri
 from annotation.dialogues.assignment import usable_items
 from annotation.dialogues.design import Kind
 from annotation.dialogues.models import DialogueStudy, Item, Task
+from evalsite.corpus.reading import counted
 from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.question import Question
 from evalsite.judgements.table import Judgement, Judgements, Status
 from evalsite.projects.models import Split
 from evalsite.report.board import PAGE_DRAWS, build_leaderboard
 from evalsite.report.model import Leaderboard
-from evalsite.report.wording import counted
 from evalsite.stats.column import Column
 from evalsite.web.cache import PAIR_BYTES, remembered
 

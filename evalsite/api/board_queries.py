@@ -40,6 +40,7 @@ class BoardQuery(Schema):
     columns: list[str] = Field([], description="Only these keys. Repeat it for each.")
     systems: list[str] = Field([], description="Only these names. Repeat it for each.")
     hide: list[str] = Field([], description="Not these systems. Repeat it for each.")
+    test: Test = "t"
     level: float = Field(0.05, gt=0, lt=1, description="The significance level.")
     sort: str = Field("", description="A column's key. By default, the first.")
     baseline: str = Field("", description="A system's name.")
@@ -69,7 +70,6 @@ class BoardQuery(Schema):
 
 class View(BoardQuery):
     size: int | None = Field(None, ge=1, description="A finished run's. By default, the largest.")
-    test: Test = "t"
     slice: str = Field("", description="Only some examples, such as domain:hotel.")
 
 

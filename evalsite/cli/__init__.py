@@ -17,6 +17,7 @@ COMMANDS = [
     "ratings",
     "judge",
     "correlate",
+    "suite",
     "inspect",
     "export",
     "unpack",

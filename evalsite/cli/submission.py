@@ -66,7 +66,7 @@ class Submission:
         query = {"candidate": run["name"], "baseline": baseline, "size": run["size"]}
         address = f"{self.project}/splits/{self.split}/gate"
         found = self.client.call("GET", address, params=query | {"metrics": ",".join(metrics)})
-        return Verdict(found["status"], found["lines"])
+        return Verdict(found["status"], found["lines"], worse_on=found["worse_on"])
 
     def base_named(self, name: str) -> Row:
         models = [one for one in self.client.every(f"{self.project}/variants") if _is_base(one)]

@@ -114,10 +114,13 @@ def command(path: Path, out: Path | None, baseline: str, **options: Any) -> None
         view = {"size": run["size"]}
         if any(one["state"] == "done" and one["size"] >= run["size"] for one in others):
             view["baseline"] = baseline
+        verdicts = [site.verdict(run, baseline, metrics)] if options["fail_if_worse"] else []
+        if format == "table" and verdicts and verdicts[0].worse_on:
+            view["sort"] = verdicts[0].worse_on[0]  # The opening sentence is about this column.
         content = client.send("GET", f"{site.board}/export", params=view | {"format": format})
         print_or_write(content, out)
-        if options["fail_if_worse"]:
-            end_with_verdicts([site.verdict(run, baseline, metrics)])
+        if verdicts:
+            end_with_verdicts(verdicts)
 
 
 def _check_baseline(site: "Submission", baseline: str, limit: int | None, gated: bool) -> None:

@@ -12,11 +12,12 @@ from evalsite.errors import InputError
 from evalsite.judgements.design import RatingDesign, dialogue_names
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.question import Question
+from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgements, RaterKind, Status, is_answered
 from evalsite.stats.additive import Additive
 from evalsite.stats.bradley_terry import BradleyTerry
 from evalsite.stats.column import Column, Entry
-from evalsite.stats.judge_check import JudgeCheck, check_judge, check_preferences
+from evalsite.stats.judge_check import JudgeCheck, check_judge, check_preferences, rescaling
 from evalsite.stats.prediction_powered import PredictionPowered, values_of
 from evalsite.stats.samples import Floats, Sample, SingleRatings, codes, mean_score
 
@@ -25,6 +26,10 @@ CORRECTED = " (people + Judge)"
 UNCHECKED = (
     "It rated no response that people rated, so nothing checks it. Both tables must have the same "
     "ids and names of systems."
+)
+RESCALED = (
+    "Its scale is not people's, so it has no offset. For its checks and any correction, its "
+    "ratings were given the mean and the spread of people's."
 )
 Lengths = Mapping[tuple[str, str], int]  # of the responses, by example and system
 
@@ -66,6 +71,7 @@ def with_judges(
     """`shown` are people's columns, which may hold z-scores. `as_given` are the same without."""
     columns = {column.key: column for column in shown}
     given = {column.key: column for column in as_given}
+    scales = {question.key for question in questions if isinstance(question, Scale)}
     found: dict[str, list[tuple[Column, Column | None, JudgeCheck]]] = {}
     for name, table in judges.items():
         # An empty response got its point from a rule. People may not have it among their ratings.
@@ -73,11 +79,15 @@ def with_judges(
         plain = _columns(table, questions)
         own = plain if answered is table else _columns(answered, questions)
         for key, column in plain.items():
-            check = _check(given.get(key), own.get(key), lengths)
+            rescaled = _rescaled(own.get(key), given.get(key)) if key in scales else None
+            answers = rescaled or own.get(key)
+            check = _check(given.get(key), answers, lengths)
+            if rescaled:
+                check = replace(check, offset=None, is_rescaled=True)
             if table.has_preferences:
                 check = _on_pairs(check, key, people, answered)
             check = replace(check, judge=judge_title(name), criterion=column.title)
-            found.setdefault(key, []).append((column, own.get(key), check))
+            found.setdefault(key, []).append((column, answers, check))
 
     added = []
     for key, candidates in found.items():
@@ -90,7 +100,7 @@ def with_judges(
             if own_column and check is best:
                 columns[key] = _corrected(columns[key], own_column, check.judge)
             is_unchecked = key in columns and _is_mean(column) and not check.responses
-            note = UNCHECKED if is_unchecked else ""
+            note = UNCHECKED if is_unchecked else RESCALED * check.is_rescaled
             added.append(_as_judges(column, replace(check, corrects=check is best), note))
     return [*columns.values(), *added]
 
@@ -111,6 +121,21 @@ def _columns(table: Judgements, questions: Sequence[Question]) -> dict[str, Colu
 
 def _is_mean(column: Column) -> bool:
     return column.score is mean_score
+
+
+def _rescaled(judge: Column | None, people: Column | None) -> Column | None:
+    """The judge's column on people's scale, if it is on another."""
+    if not (people and judge):
+        return None
+    samples = {name: entry.sample for name, entry in people.entries.items()}
+    if not (found := rescaling(samples, _predictions(judge, people.example_ids))):
+        return None
+    mapping = np.array([[found[0], 0], [found[1], 1]])  # A row is a sum and a count.
+    entries = {
+        name: replace(entry, sample=Sample(entry.sample.rows @ mapping, entry.sample.covered))
+        for name, entry in judge.entries.items()
+    }
+    return replace(judge, entries=entries)
 
 
 def _check(people: Column | None, judge: Column | None, lengths: Lengths | None) -> JudgeCheck:

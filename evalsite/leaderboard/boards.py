@@ -1,7 +1,7 @@
 """A split's leaderboard, from stored statistics and ratings alone. Pages and the API share it."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from evalsite.errors import InputError
 from evalsite.leaderboard import stored
 from evalsite.leaderboard.correlations import agreement_of, correlations_of
-from evalsite.leaderboard.designs import families
+from evalsite.leaderboard.designs import decoding_of, families
 from evalsite.leaderboard.scope import Scope
 from evalsite.leaderboard.stored_tests import rank_or_read
 from evalsite.report.board import PAGE_DRAWS, arrange
 from evalsite.report.correlation_table import CorrelationTable
-from evalsite.report.model import Leaderboard, System
+from evalsite.report.model import Leaderboard, System, place_of
 from evalsite.report.ranking import Ranking
 from evalsite.report.slicing import DIMENSIONS, restrict
 from evalsite.report.wording import cuts
@@ -99,14 +99,17 @@ def build_board(scope: Scope, choices: Choices = DEFAULT_CHOICES) -> Leaderboard
     """Raises `NeedsJob` if the test is too slow for a page, and no job has stored it."""
     method, part, subset = choices.method, find_slice(scope, choices.slice), scope.subset
     turn = turn_for(len(scope.runs))
-    systems = (*systems_of(scope, part), *_references(scope))
+    systems = (
+        *systems_of(scope, part),
+        *references_in(subset.of(stored.rating_columns(scope)), scope.runs),
+    )
     selection = selection_of(scope)
     title = _title(scope, part)
 
     def ranked(version: Hashable, read: Callable[[Scope], list[Column]]) -> list[Ranking]:
         columns = subset.of(read(scope))
         key = (read.__name__, version, method, choices.slice, *(one.key for one in columns))
-        return remembered(key, lambda: _rank(scope, version, columns, method, part), _weigh)
+        return remembered(key, lambda: _rank(scope, version, columns, method, part), weigh)
 
     def make() -> Leaderboard:
         # Apart, so that a new rating tests no metric again.
@@ -122,7 +125,7 @@ def build_board(scope: Scope, choices: Choices = DEFAULT_CHOICES) -> Leaderboard
             )
         with turn:
             board = arrange(
-                sorted([*ratings, *live, *metrics], key=lambda one: stored.place_of(one.column)),
+                sorted([*ratings, *live, *metrics], key=lambda one: place_of(one.column.kind)),
                 systems,
                 method,
                 sort=choices.sort,
@@ -202,7 +205,7 @@ def turn_for(systems: int) -> AbstractContextManager[object]:
     return _large_board if systems > MANY_SYSTEMS else nullcontext()
 
 
-def _weigh(rankings: Iterable[Ranking]) -> int:
+def weigh(rankings: Iterable[Ranking]) -> int:
     return sum(PAIR_BYTES * len(one.pairs) + stored.weight([one.column]) for one in rankings)
 
 
@@ -220,12 +223,13 @@ def systems_of(scope: Scope, part: Slice | None) -> list[System]:
             cuts(truncated[name], cut_off[name]),
             "baseline" if run.variant.generator in CHEAP else "",
             family[name],
+            decoding_of(run.variant),
         )
         for name, run in sorted(scope.runs.items())
     ]
 
 
-def _references(scope: Scope) -> list[System]:
-    columns = scope.subset.of(stored.rating_columns(scope))
+def references_in(columns: Iterable[Column], runs: Collection[str]) -> list[System]:
+    """What people rated beside the runs is the dataset's own text."""
     rated = {name for column in columns for name in column.entries}
-    return [System(name, kind="reference") for name in sorted(rated - {*scope.runs})]
+    return [System(name, kind="reference") for name in sorted(rated - {*runs})]

@@ -12,38 +12,59 @@ from evalsite.errors import InputError
 from evalsite.judgements.table import COUNTED, Status
 from evalsite.judging.storing import with_judges
 from evalsite.leaderboard import stored
-from evalsite.leaderboard.boards import Choices, build_board
+from evalsite.leaderboard.boards import Choices
 from evalsite.leaderboard.scope import Scope
 from evalsite.leaderboard.stored_tests import NeedsJob
-from evalsite.report.bundle import Rated, Scored, bundle
+from evalsite.leaderboard.suites import SuiteScope, board_of
+from evalsite.report.board import TooSlow
+from evalsite.report.bundle import Rated, Scored, SplitInputs, board_bundle, suite_bundle
 from evalsite.runs.metric_options import for_readers
+from evalsite.stats.column import Column
 
 
-def bundle_of(scope: Scope, choices: Choices) -> Iterable[bytes]:
-    split = scope.split
+def bundle_of(scope: Scope | SuiteScope, choices: Choices) -> Iterable[bytes]:
     # A rating that arrives in between would be in the files but not in the board.
     for _ in range(5):
         try:
-            board = build_board(scope, replace(choices, slice=""))
-        except NeedsJob:  # The bundle's commands still run the test that was asked for.
-            board = build_board(scope, replace(choices, slice="", test="t"))
-        studies = list(_studies(scope))
-        later = Scope(split, scope.size, scope.subset)
+            board = board_of(scope, replace(choices, slice=""))
+        except (NeedsJob, TooSlow):  # The bundle's commands still run the test that was asked for.
+            board = board_of(scope, replace(choices, slice="", test="t"))
+        later: Scope | SuiteScope
+        if isinstance(scope, Scope):
+            scored = _scored(scope, scope.subset.of(stored.metric_columns(scope)))
+            archive = board_bundle(board, scored, list(_studies(scope)), choices.method)
+            later = Scope(scope.split, scope.size, scope.subset)
+        else:
+            splits = [_in_suite(scope, one) for one in scope.scopes if one.runs]
+            archive = suite_bundle(board, splits, choices.method)
+            later = SuiteScope(scope.suite, scope.subset)
         if later.ratings_version == scope.ratings_version:
-            break
+            return archive
         scope = later
-    else:
-        raise InputError("Ratings keep arriving. Close the study, or try again when it is quiet.")
-    scored = Scored(
+    raise InputError("Ratings keep arriving. Close the study, or try again when it is quiet.")
+
+
+def _in_suite(suite: SuiteScope, scope: Scope) -> SplitInputs:
+    """The means rest on all the metrics, shown or not. A study that is not shown is left out."""
+    start = f"{scope.split}: "
+    shown = [key.removeprefix(start) for key in suite.subset.columns]
+    chosen = Scope(scope.split, scope.size, replace(scope.subset, columns=tuple(shown)))
+    metrics = [column for column in suite.metrics_of(scope) if column.entries]
+    scored = _scored(scope, metrics) if metrics else None
+    return SplitInputs(str(scope.split), scored, list(_studies(chosen)))
+
+
+def _scored(scope: Scope, columns: list[Column]) -> Scored:
+    split = scope.split
+    return Scored(
         split.name,
         split.read_dialogues,
         lambda: islice(split.iter_examples(), scope.size),
         {name: run.iter_responses for name, run in sorted(scope.runs.items())},
         for_readers(scope.plan.options, scope.plan.metrics),
         scope.size if scope.size < split.examples else None,
-        scope.subset.of(stored.metric_columns(scope)),
+        columns,
     )
-    return bundle(board, scored, studies, choices.method)
 
 
 def _studies(scope: Scope) -> Iterator[Rated]:

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from evalsite.leaderboard.scope import Scope
 from evalsite.report.ablations import SEED, SystemDesign
 from evalsite.report.seeds import seed_in
+from evalsite.report.wording import listed
 from evalsite.runs.models import Training, Variant
 
 # The parts of a recipe that its factors already describe.
@@ -49,6 +50,28 @@ def families(scope: Scope) -> dict[str, str]:
             label = f"{names[0]} and its other seeds"
         labels.update(dict.fromkeys(names, label))
     return labels
+
+
+def decoding_of(variant: Variant) -> str:
+    """For a methods paragraph. That may be published, so it holds no prompt or stop string."""
+    if not (variant.checkpoint_id or variant.is_served):
+        return ""
+    own, shots = variant.settings.decoding, variant.settings.shots
+    strategies = {
+        "greedy": "greedy decoding",
+        "beam": f"a beam of {own.beams}",
+        "sample": f"sampling (temperature {own.temperature:g}, top-p {own.top_p:g})",
+    }
+    parts = {
+        strategies[own.strategy]: True,
+        "a search for missing slot values": own.slot_search,
+        f"a repetition penalty of {own.repetition_penalty:g}": own.repetition_penalty != 1,
+        f"no repeated {own.no_repeat_ngram}-gram": own.no_repeat_ngram,
+        f"at least {own.min_new_tokens} new tokens": own.min_new_tokens,
+        f"at most {own.max_new_tokens} new tokens": own.max_new_tokens,
+        f"a {shots}-shot prompt": shots,
+    }
+    return listed(words for words, applies in parts.items() if applies)
 
 
 def _design(variant: Variant, training: Training | None) -> SystemDesign:

@@ -85,7 +85,8 @@ class SuiteForm(StaleCheck, InProjectForm):
     metrics = forms.MultipleChoiceField(
         choices=lambda: list(suite_metrics().items()),
         widget=forms.CheckboxSelectMultiple,
-        help_text="Each gets a column for every split, and a mean. The mean rank is over them all.",
+        help_text="Each gets a column for every split. All but distinct-n and length also get a "
+        "mean, and count for the mean rank.",
     )
 
     def __init__(self, *args: Any, suite: Suite) -> None:

@@ -48,8 +48,12 @@ def address_of(view: NamedView) -> Address:
     starts = [(f"{old}: ", f"{groups[pk]}: ") for pk, old in saved.groups.items() if pk in groups]
     starts.sort(key=lambda pair: -len(pair[0]))
 
-    def column(key: str) -> str:
-        return next((new + key[len(old) :] for old, new in starts if key.startswith(old)), key)
+    def column(key: str, depth: int = 2 if view.suite_id else 1) -> str:
+        """In a suite, a study's name follows its split's."""
+        for old, new in starts if depth else ():
+            if key.startswith(old):
+                return new + column(key[len(old) :], depth - 1)
+        return key
 
     subset, choices = saved.address.subset, saved.address.choices
     baseline = systems.get(choices.baseline, choices.baseline)

@@ -12,6 +12,7 @@ from evalsite.metrics.base import Details
 from evalsite.report.columns import metric_column
 from evalsite.report.imported import imported_columns, imported_key
 from evalsite.report.marking import SplitValues
+from evalsite.report.model import place_of
 from evalsite.report.slicing import Facets, example_scores, find_facets, places
 from evalsite.runs.measuring import unpack
 from evalsite.runs.models import Response
@@ -72,11 +73,6 @@ def rating_columns(scope: Scope) -> list[Column]:
     return remembered(key, lambda: study_columns(scope.split, scope.runs, with_judges), weight)
 
 
-def place_of(column: Column) -> int:
-    """People lead a board and metrics end it. Judges come between."""
-    return {"rating": 0, "metric": 2}.get(column.kind, 1)
-
-
 def live_columns(scope: Scope) -> list[Column]:
     """They are about whole conversations, so no page of examples shows them."""
     return dialogues.live_columns(scope.split, scope.runs)
@@ -85,7 +81,7 @@ def live_columns(scope: Scope) -> list[Column]:
 def scored_columns(scope: Scope) -> list[Column]:
     """In the board's order, whether the reader has chosen them or not."""
     columns = (*rating_columns(scope), *metric_columns(scope))
-    return sorted((one for one in columns if one.entries), key=place_of)
+    return sorted((one for one in columns if one.entries), key=lambda one: place_of(one.kind))
 
 
 def leading_column(scope: Scope, sort: str) -> Column | None:

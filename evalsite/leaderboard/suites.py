@@ -1,7 +1,8 @@
 """A suite's leaderboard, and its runs. Pages and the API share them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,18 +11,36 @@ from msgspec.structs import replace
 
 from evalsite.errors import InputError
 from evalsite.leaderboard import stored
-from evalsite.leaderboard.boards import Choices, build_board, systems_of, turn_for
+from evalsite.leaderboard.boards import (
+    Choices,
+    build_board,
+    references_in,
+    systems_of,
+    turn_for,
+    weigh,
+)
 from evalsite.leaderboard.models import NamedView, Suite
 from evalsite.leaderboard.scope import Scope
 from evalsite.leaderboard.subsets import EVERYTHING, Subset
 from evalsite.metrics.registry import METRICS
 from evalsite.projects.models import Project, Split
+from evalsite.report.board import PAGE_DRAWS, rank_columns
 from evalsite.report.columns import metric_column
-from evalsite.report.model import Leaderboard, System
-from evalsite.report.suites import suite_board, suite_columns
+from evalsite.report.model import Leaderboard
+from evalsite.report.ranking import Ranking
+from evalsite.report.suites import (
+    arrange_suite,
+    fingerprints,
+    in_suite_order,
+    joined_systems,
+    overlap,
+    rated_on,
+    suite_columns,
+)
 from evalsite.runs.models import Run, Variant
 from evalsite.runs.variants import start_run
 from evalsite.stats.column import Column
+from evalsite.stats.samples import Codes
 from evalsite.web.cache import PAIR_BYTES, remembered
 
 MOST_COLUMNS = 120  # splits times metrics
@@ -29,11 +48,7 @@ NOT_PLANNED = "The split is not scored with this metric. Add it under Manage, Me
 
 
 def suite_metrics() -> dict[str, str]:
-    """The titles of the metrics that are ranked, and whose errors can be added up."""
-    metrics = {name: METRICS.load(name) for name in METRICS.names()}
-    return {
-        name: one.title for name, one in metrics.items() if one.ranked and not one.counts_distinct
-    }
+    return {name: METRICS.load(name).title for name in METRICS.names()}
 
 
 def save_suite(suite: Suite, name: str, splits: Sequence[Split], metrics: Sequence[str]) -> Suite:
@@ -113,26 +128,54 @@ class SuiteScope:
     def incomplete(self) -> list[Variant]:
         """Those that could be run on a split that they lack."""
         started = [{run.variant_id for run in scope.all_runs} for scope in self.scopes]
-        variants = (run.variant for run in self.runs.values() if not run.variant.is_outputs)
+        runs = (*self.runs.values(), *(run for run in self.unfinished if run.job.is_open))
+        variants = dict.fromkeys(run.variant for run in runs if not run.variant.is_outputs)
         return [one for one in variants if not all(one.pk in own for own in started)]
 
     @cached_property
-    def version(self) -> tuple[Any, ...]:
+    def scores_version(self) -> Hashable:
         splits = tuple((str(scope.split), scope.scores_version) for scope in self.scopes)
         return splits, tuple(self.suite.metrics)
 
     @cached_property
-    def columns(self) -> list[Column]:
-        """Before the reader's choice of columns, which changes no mean."""
+    def ratings_version(self) -> Hashable:
+        return tuple((str(scope.split), scope.ratings_version) for scope in self.scopes)
+
+    @property
+    def titles(self) -> list[str]:
+        return [str(scope.split) for scope in self.scopes]
+
+    def metrics_of(self, scope: Scope) -> list[Column]:
+        found = {column.key: column for column in stored.metric_columns(scope)}
+        unplanned = dict.fromkeys(scope.runs, NOT_PLANNED)
+        return [found.get(key) or metric_column(key, unplanned, []) for key in self.suite.metrics]
+
+    @cached_property
+    def metric_columns(self) -> list[Column]:
+        """With the overall ones. The reader's choice of columns changes no mean."""
 
         def make() -> list[Column]:
-            splits = {str(one.split): _metrics(one, self.suite.metrics) for one in self.scopes}
+            splits = {str(one.split): self.metrics_of(one) for one in self.scopes}
+            shared = overlap(
+                {str(one.split): _fingerprints(one) for one in self.scopes if one.runs}
+            )
             with turn_for(len(self.runs)):
-                return suite_columns(splits, sorted(self.runs))
+                return suite_columns(splits, sorted(self.runs), shared)
 
         # Each overall column keeps a number for every system and dialogue of every metric.
         numbers = len(self.runs) * len(self.suite.metrics) * sum(s.size for s in self.scopes)
-        return remembered(("suite", self.version), make, lambda _: 16 * numbers)
+        return remembered(("suite", self.scores_version), make, lambda _: 16 * numbers)
+
+    @cached_property
+    def rating_columns(self) -> list[Column]:
+        own = {str(s.split): stored.rating_columns(s) + stored.live_columns(s) for s in self.scopes}
+        return [column for title, columns in own.items() for column in rated_on(title, columns)]
+
+    @property
+    def columns(self) -> list[Column]:
+        """In the board's order, whether the reader has chosen them or not."""
+        columns, titles = (*self.metric_columns, *self.rating_columns), self.titles
+        return sorted(columns, key=lambda column: in_suite_order(column, titles))
 
 
 def board_of(scope: Scope | SuiteScope, choices: Choices) -> Leaderboard:
@@ -142,8 +185,10 @@ def board_of(scope: Scope | SuiteScope, choices: Choices) -> Leaderboard:
 
 
 def build_suite_board(scope: SuiteScope, choices: Choices) -> Leaderboard:
-    """It is always by the t-test, and of whole splits."""
-    systems, notes = _systems(scope), []
+    """It is always of whole splits."""
+    subset, method, notes = scope.subset, choices.method, []
+    systems = joined_systems({str(one.split): systems_of(one, None) for one in scope.scopes})
+    systems += tuple(references_in(subset.of(scope.rating_columns), scope.runs))
     if deleted := len(scope.suite.split_ids) - len(scope.scopes):
         notes.append(f"Splits that were deleted, and so count for no mean: {deleted}.")
     notes += [
@@ -151,16 +196,22 @@ def build_suite_board(scope: SuiteScope, choices: Choices) -> Leaderboard:
         for one in scope.scopes
         if one.size < one.split.examples
     ]
-    subset, columns = scope.subset, scope.columns
-    selection = subset.cautions(scope.all_systems, [column.key for column in columns])
+    selection = subset.cautions(scope.all_systems, [column.key for column in scope.columns])
+
+    def ranked(version: Hashable, columns: list[Column]) -> list[Ranking]:
+        chosen = subset.of(columns)
+        key = ("suite rankings", version, method, *(column.key for column in chosen))
+        return remembered(key, lambda: rank_columns(chosen, method, PAGE_DRAWS), weigh)
 
     def make() -> Leaderboard:
-        with turn_for(len(systems)):
-            return suite_board(
-                subset.of(columns),
+        with turn_for(len(scope.runs)):
+            # Apart, so that a new rating tests no metric again.
+            metrics = ranked(scope.scores_version, scope.metric_columns)
+            return arrange_suite(
+                metrics + ranked(scope.ratings_version, scope.rating_columns),
                 systems,
-                [str(one.split) for one in scope.scopes],
-                level=choices.level,
+                scope.titles,
+                method,
                 sort=choices.sort,
                 baseline=choices.baseline,
                 title=scope.title,
@@ -168,21 +219,14 @@ def build_suite_board(scope: SuiteScope, choices: Choices) -> Leaderboard:
                 selection=selection,
             )
 
-    key = ("suite board", scope.version, systems, choices, subset, scope.title, selection, *notes)
+    versions = scope.scores_version, scope.ratings_version
+    key = ("suite board", versions, systems, choices, subset, scope.title, selection, *notes)
     return remembered(key, make, lambda board: PAIR_BYTES * len(board.comparisons))
 
 
-def _metrics(scope: Scope, keys: Sequence[str]) -> list[Column]:
-    found = {column.key: column for column in stored.metric_columns(scope)}
-    unplanned = dict.fromkeys(scope.runs, NOT_PLANNED)
-    return [found.get(key) or metric_column(key, unplanned, []) for key in keys]
-
-
-def _systems(scope: SuiteScope) -> tuple[System, ...]:
-    found: dict[str, System] = {}
-    for one in scope.scopes:
-        for system in systems_of(one, None):
-            known = found.get(system.name) or replace(system, empty=0, note="")
-            note = f"{known.note} On {one.split}: {system.note}" if system.note else known.note
-            found[system.name] = replace(known, empty=known.empty + system.empty, note=note.strip())
-    return tuple(found.values())
+def _fingerprints(scope: Scope) -> Codes:
+    return remembered(
+        ("fingerprints", scope.split_version, scope.size),
+        lambda: fingerprints(islice(scope.split.iter_examples(), scope.size)),
+        lambda found: found.nbytes,
+    )

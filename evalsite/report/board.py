@@ -82,7 +82,14 @@ def arrange(
     comparisons = tuple(c for ranking in rankings for c in ranking.comparisons(names))
     versus = _versus(baseline, headings, comparisons)
     rows = tuple(
-        Row(s.name, tuple(_cell(r, s, versus) for r in rankings), s.empty, s.note, s.kind)
+        Row(
+            s.name,
+            tuple(_cell(r, s, versus) for r in rankings),
+            s.empty,
+            s.note,
+            s.kind,
+            s.decoding,
+        )
         for s in entrants
     )
     upsets = wording.upsets(rankings, rows)

@@ -2,12 +2,11 @@
 
 import io
 import re
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -20,6 +19,7 @@ from evalsite.corpus.model import Dialogue, Example, Response
 from evalsite.corpus.outputs import write_outputs
 from evalsite.corpus.writing import write_whole
 from evalsite.judgements import exports
+from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.definitions import with_definitions
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.question import Question
@@ -28,10 +28,13 @@ from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgements
 from evalsite.metrics.model_files import is_path
 from evalsite.metrics.options import ScoringOptions
+from evalsite.report.bundle_commands import ratings_command, score_command, script
 from evalsite.report.formats import render_pieces
 from evalsite.report.imported import is_imported
+from evalsite.report.measuring import Measurement
 from evalsite.report.model import Leaderboard
 from evalsite.report.per_response import per_response
+from evalsite.report.suite_files import SplitFiles, StudyFiles, SuiteFile
 from evalsite.report.tables import visible
 from evalsite.stats.column import Column
 from evalsite.stats.method import TESTS, Method
@@ -60,6 +63,13 @@ class Scored(Struct, frozen=True):
     limit: int | None = None
     columns: Sequence[Column] = ()  # The imported ones among them go into a table of their own.
 
+    @classmethod
+    def of(cls, given: Measurement) -> "Scored":
+        split = given.scored[0].dialogue.split
+        outputs = {name: own.copy for name, own in given.responses.items()}
+        dialogues = given.dataset.splits[split].copy
+        return cls(split, dialogues, given.scored.copy, outputs, given.options, given.limit)
+
 
 class Rated(Struct, frozen=True):
     name: str
@@ -67,65 +77,122 @@ class Rated(Struct, frozen=True):
     questions: Sequence[Question]
     z_scores: bool = False
 
+    def columns(self) -> list[Column]:
+        return rating_columns(self.table, self.questions, study=self.name, z_scores=self.z_scores)
 
-def bundle(
+
+class SplitInputs(Struct, frozen=True):
+    name: str
+    scored: Scored | None
+    studies: Sequence[Rated]
+
+
+def board_bundle(
     board: Leaderboard,
     scored: Scored | None,
     studies: Sequence[Rated],
     method: Method | None = None,
 ) -> Iterable[bytes]:
     """`method` is for the commands, where the board could not afford it."""
-    archive = ZipStream(compress_type=ZIP_DEFLATED, compress_level=1)
-    commands, remarks = [], []
+    bundle, commands = _Bundle(), []
     if scored:
-        stems = _stems(scored.outputs)
-        archive.add(
-            (native.encode(one) + b"\n" for one in _later(scored.dialogues)), "dataset.jsonl"
-        )
-        for name, responses in scored.outputs.items():
-            archive.add(_outputs(scored, responses), f"outputs/{stems[name]}.jsonl")
-        remarks += [f"The system {n} is {stem} here." for n, stem in stems.items() if n != stem]
-        if metrics := [heading.key for heading in board.headings if heading.kind == "metric"]:
-            imported = list(filter(is_imported, scored.columns))
-            commands.append(_score_command(scored, metrics, stems.values(), imported))
-            remarks += [
-                f"{key} is {value}, which is not in this bundle: ask the authors for it. The "
-                "metric's signature has a hash of its files."
-                for key, value in scored.options.only_for(metrics).metric_options.items()
-                if is_path(value)
-            ]
-            if imported:
-                archive.add(_later(partial(_imported, scored, imported, stems)), "scores.jsonl")
-    stems = _stems(study.name for study in studies)
-    for study in studies:
-        path = f"ratings/{stems[study.name]}.jsonl"
-        archive.add(_later(partial(_ratings, study)), path)
-        commands += _ratings_commands(study, path)
-    method = method or board.method
-    if method.test != board.method.test:
-        remarks.append(
-            f"The commands use the {TESTS[method.test]}. It was too slow for the site, so "
-            f"leaderboard.json and methods.txt are by the {TESTS[board.method.test]}."
-        )
-    testing = ["--test", method.test, "--level", str(method.level), "--seed", str(method.seed)]
-    testing += ["--samples", str(method.samples)] if method.samples else []
-    lines = (
-        shlex.join(["evalsite", *command, *testing, "--out", f"results-{number}.json"])
-        for number, command in enumerate(commands, 1)
-    )
-    archive.add("\n".join(["set -e", *lines, ""]), "commands.sh")
-    readme = README.format(title=visible(board.title or "Leaderboard"))
-    archive.add("\n".join([readme, *map(visible, remarks), ""]), "README.txt")
-    archive.add(_later(partial(render_pieces, board, "json")), "leaderboard.json")
-    archive.add(board.export("methods"), "methods.txt")
-    return archive
+        metrics = [heading.key for heading in board.headings if heading.kind == "metric"]
+        files = bundle.add_scored(scored, metrics)
+        commands += [score_command(files)] if metrics else []
+        stems = _stems(scored.outputs).items()  # `score` names a system after its file.
+        bundle.remarks += [f"The system {n} is {stem} here." for n, stem in stems if n != stem]
+    commands += map(ratings_command, bundle.add_studies(studies))
+    return bundle.finish(board, commands, method)
 
 
-def save_bundle(
-    path: Path, board: Leaderboard, scored: Scored | None, studies: Sequence[Rated]
-) -> None:
+def suite_bundle(
+    board: Leaderboard, splits: Sequence[SplitInputs], method: Method | None = None
+) -> Iterable[bytes]:
+    """Each split has a folder, which is laid out as that split's own bundle."""
+    bundle, described = _Bundle(), []
+    stems = _stems(split.name for split in splits)
+    for split in splits:
+        folder, files = f"splits/{stems[split.name]}/", SplitFiles()
+        if scored := split.scored:
+            files = bundle.add_scored(scored, [column.key for column in scored.columns], folder)
+        studies = bundle.add_studies(split.studies, folder)
+        if scored or studies:
+            described.append(replace(files, name=split.name, studies=studies))
+    metrics = list(dict.fromkeys(key for split in described for key in split.metrics))
+    suite = SuiteFile(title=board.title, metrics=metrics, splits=described)
+    bundle.archive.add(msgspec.json.format(msgspec.json.encode(suite)) + b"\n", "suite.json")
+    return bundle.finish(board, [["suite", "suite.json"]], method)
+
+
+def save_bundle(path: Path, pieces: Iterable[bytes]) -> None:
     with write_whole(path) as file:
-        file.writelines(bundle(board, scored, studies))
+        file.writelines(pieces)
+
+
+class _Bundle:
+    """Each `add_` method gives back the options with which its files are to be read."""
+
+    def __init__(self) -> None:
+        self.archive = ZipStream(compress_type=ZIP_DEFLATED, compress_level=1)
+        self.remarks: list[str] = []
+
+    def add_scored(self, scored: Scored, metrics: list[str], folder: str = "") -> SplitFiles:
+        stems, dataset = _stems(scored.outputs), f"{folder}dataset.jsonl"
+        self.archive.add((native.encode(one) + b"\n" for one in _later(scored.dialogues)), dataset)
+        outputs = {name: f"{folder}outputs/{stem}.jsonl" for name, stem in stems.items()}
+        for name, responses in scored.outputs.items():
+            self.archive.add(_outputs(scored, responses), outputs[name])
+        imported, scores = list(filter(is_imported, scored.columns)), f"{folder}scores.jsonl"
+        if imported:
+            names = {name: name for name in stems} if folder else stems
+            self.archive.add(_later(partial(_imported, scored, imported, names)), scores)
+        options = scored.options.only_for(metrics)
+        self.remarks += [
+            f"{key} is {value}, which is not in this bundle: ask the authors for it. The "
+            "metric's signature has a hash of its files."
+            for key, value in options.metric_options.items()
+            if is_path(value)
+        ]
+        return SplitFiles(
+            dataset=dataset,
+            outputs=outputs,
+            output_columns={"keep": "yes"},  # The board scored these very texts.
+            split=scored.split,
+            limit=scored.limit,
+            metrics=metrics,
+            metric_options=dict(options.metric_options),
+            lowercase=options.lowercase,
+            tokenizer=options.tokenizer,
+            stem=options.stem,
+            scores=[scores] if imported else [],
+            higher_is_better=[one.key for one in imported if one.higher_is_better],
+            lower_is_better=[one.key for one in imported if not one.higher_is_better],
+        )
+
+    def add_studies(self, studies: Sequence[Rated], folder: str = "") -> list[StudyFiles]:
+        stems, found = _stems(study.name for study in studies), list[StudyFiles]()
+        for study in studies:
+            path = f"{folder}ratings/{stems[study.name]}.jsonl"
+            self.archive.add(_later(partial(_ratings, study)), path)
+            found += _study_files(study, path)
+        return found
+
+    def finish(
+        self, board: Leaderboard, commands: Sequence[list[str]], method: Method | None
+    ) -> Iterable[bytes]:
+        method = method or board.method
+        if method.test != board.method.test:
+            self.remarks.append(
+                f"The commands use the {TESTS[method.test]}. It was too slow for the site, so "
+                f"leaderboard.json and methods.txt are by the {TESTS[board.method.test]}."
+            )
+        readme = README.format(title=visible(board.title or "Leaderboard"))
+        remarks = map(visible, dict.fromkeys(self.remarks))
+        self.archive.add(script(commands, method), "commands.sh")
+        self.archive.add("\n".join([readme, *remarks, ""]), "README.txt")
+        self.archive.add(_later(partial(render_pieces, board, "json")), "leaderboard.json")
+        self.archive.add(board.export("methods"), "methods.txt")
+        return self.archive
 
 
 def _later(make: Callable[[], Iterable[T]]) -> Iterator[T]:
@@ -164,27 +231,6 @@ def _imported(scored: Scored, columns: list[Column], stems: dict[str, str]) -> I
     return per_response(renamed, [one.id for one in scored.examples()], stems.values(), "jsonl")
 
 
-def _score_command(
-    scored: Scored, metrics: list[str], stems: Iterable[str], imported: list[Column]
-) -> list[str]:
-    options = scored.options.only_for(metrics)
-    return [
-        *("score", "dataset.jsonl", *(f"outputs/{stem}.jsonl" for stem in stems)),
-        "--output-column=keep=yes",  # The board scored these very texts, whatever they hold.
-        *("--split", scored.split, "--metrics", ",".join(metrics)),
-        *(["--limit", str(scored.limit)] if scored.limit else []),
-        *(["--tokenizer", options.tokenizer] if options.tokenizer else []),
-        *(f"--metric-option={assignment}" for assignment in options.assignments()),
-        *["--scores=scores.jsonl"] * bool(imported),
-        *(
-            f"--{'higher' if one.higher_is_better else 'lower'}-is-better={one.key}"
-            for one in imported
-        ),
-        *["--lowercase"] * options.lowercase,
-        *["--stem"] * options.stem,
-    ]
-
-
 def _ratings(study: Rated) -> Iterator[bytes]:
     # A bundle is meant for readers outside the project, so comments and times stay out of it.
     size, keys = len(study.table), [question.key for question in study.questions]
@@ -196,28 +242,25 @@ def _ratings(study: Rated) -> Iterator[bytes]:
         yield encode(dict(zip(header, row, strict=True)) for row in batch)
 
 
-def _ratings_commands(study: Rated, path: str) -> Iterator[list[str]]:
-    """One for each kind of scale, since the command takes only one."""
-    scales: dict[tuple[tuple[float, float] | None, str], list[Scale]] = {}
+def _study_files(study: Rated, path: str) -> Iterator[StudyFiles]:
+    """One for each kind of scale, since a table is read with only one."""
+    plain = StudyFiles(name=study.name, ratings=path)
+    scales: dict[tuple[tuple[float, float] | None, Any], list[Scale]] = {}
     for question in study.questions:
         if isinstance(question, Scale):
             scales.setdefault((question.bounds, question.level), []).append(question)
         else:
-            yield ["ratings", path, "--column", f"criteria={question.key}"]
+            yield replace(plain, columns={"criteria": question.key})
     for (bounds, level), criteria in scales.items():
         keys = [criterion.key for criterion in criteria]
         # A key with a comma can't be listed, and only a file whose columns were all taken has one.
         listable = not any("," in key for key in keys)
-        yield [
-            *("ratings", path),
-            *(["--column", f"criteria={','.join(keys)}"] if listable else []),
-            *(["--bounds", *map(str, bounds)] if bounds else []),
-            *(["--scale", level] if level else []),
-            *(f"--lower-is-better={one.key}" for one in criteria if not one.higher_is_better),
-            *(
-                f"--higher-is-better={q.key}"
-                for q in criteria
-                if q.higher_is_better and is_rank(q.key)
-            ),
-            *["--z-scores"] * study.z_scores,
-        ]
+        yield replace(
+            plain,
+            columns={"criteria": ",".join(keys)} if listable else {},
+            bounds=bounds,
+            scale=level,
+            lower_is_better=[one.key for one in criteria if not one.higher_is_better],
+            higher_is_better=[q.key for q in criteria if q.higher_is_better and is_rank(q.key)],
+            z_scores=study.z_scores,
+        )

@@ -6,6 +6,7 @@ for all its pairs instead, so its verdict on the same two systems can differ.
 """
 
 from collections.abc import Sequence
+from math import comb
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ class Verdict(Struct):
     lines: list[str]
     # From the candidate's side. `p_adjusted` and `significant` allow for the metrics tested.
     comparisons: list[Comparison] = []
+    worse_on: list[str] = []  # the metrics' keys
 
 
 def metric_keys(typed: str, scored: Sequence[str]) -> list[str]:
@@ -82,8 +84,9 @@ def gate_verdict(
     ]
     worse = [p for p in tested if p.verdict(headings[p.metric].higher_is_better) == "worse"]
     if worse:
+        lines = _beside_the_board(worse, columns, method.level) + lines
         lines.append(f"Worse: {candidate} than {baseline} on {_labels(worse)}.")
-        return Verdict(WORSE, lines, tested)
+        return Verdict(WORSE, lines, tested, [pair.metric for pair in worse])
     if not tested:
         lines.append(f"Nothing could be tested between {candidate} and {baseline}.")
         return Verdict(UNTESTED, lines)
@@ -95,6 +98,19 @@ def gate_verdict(
         return Verdict(UNTESTED, lines, tested)
     lines.append(f"{candidate} is not significantly worse than {baseline} on {_labels(tested)}.")
     return Verdict(UNTESTED if required and obstacles else 0, lines, tested)
+
+
+def _beside_the_board(
+    worse: Sequence[Comparison], columns: Sequence["Column"], level: float
+) -> list[str]:
+    """Why a leaderboard that is printed with the verdict may seem to contradict it."""
+    pairs = {column.key: comb(len(column.entries), 2) for column in columns}
+    if not (unsure := [one for one in worse if (one.p or 0) * pairs[one.metric] > level]):
+        return []
+    return [
+        f"The leaderboard corrects for all its {pairs[unsure[0].metric]:,} pairs of systems, so it "
+        f"may not tell these two apart on {_labels(unsure)}. The gate asks about this pair alone."
+    ]
 
 
 def _only(column: "Column", names: Sequence[str]) -> "Column":

@@ -13,8 +13,8 @@ from evalsite.corpus.outputs import read_outputs, system_name
 from evalsite.corpus.reading import Reading
 from evalsite.corpus.scores import Scores
 from evalsite.errors import InputError
+from evalsite.report.choices import File
 
-File = str | os.PathLike[str]
 DatasetLike = File | Dataset | Iterable[Any]
 Outputs = File | Iterable[str | Response]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalsite.corpus.reading import counted
 from evalsite.report.model import NOTHING, interval, number, signed
 from evalsite.stats.correlation import Correlation
 from evalsite.stats.judge_check import JudgeCheck
@@ -27,7 +28,7 @@ def row(check: JudgeCheck) -> list[str]:
         *(number(check.judge_with_others, 2), number(check.person_with_others, 2)),
         f"{signed(offset.value, 2)} {interval(offset.low, offset.high, 2)}".strip()
         if offset
-        else NOTHING,
+        else ("another scale" if check.is_rescaled else NOTHING),
         "; ".join(tastes(check)) or NOTHING,
     ]
 
@@ -45,7 +46,7 @@ def tastes(check: JudgeCheck, most: int = 3) -> Iterator[str]:
     found.sort(key=lambda taste: -abs(taste[0]))
     yield from (f"{name} {signed(value, 2)}" for value, name in found[:most])
     if len(found) > most:
-        yield f"{len(found) - most} more systems"
+        yield counted(len(found) - most, "more system")
 
 
 def report(check: JudgeCheck) -> Iterator[str]:

@@ -49,17 +49,28 @@ SOURCES: dict[ColumnKind, Source] = {
         "These are a model's ratings, not people's. Their verdicts hold for that model only.",
         "Judges",
     ),
-    "suite": Source("Overall", "It has no mean.", "No system has every score.", group="Overall"),
+    "suite": Source(
+        "Overall",
+        "It has no mean.",
+        "No system has every score.",
+        "The reference is not scored against itself.",
+        group="Overall",
+    ),
 }
 
 
-def group_title(kind: ColumnKind, study: str) -> str:
-    """What stands over a run of columns. In a suite, a metric's `study` is its split."""
-    if study and kind == "metric":
-        return study
+def group_title(kind: ColumnKind, study: str, split: str) -> str:
+    """What stands over a run of columns."""
+    if split:
+        return split
     if study and kind == "judge":  # A study is often named after its people.
         return f"{SOURCES[kind].group} of the study “{study}”"
     return ": ".join(filter(None, [SOURCES[kind].group, study]))
+
+
+def place_of(kind: ColumnKind) -> int:
+    """People lead a board and metrics end it. Judges come between."""
+    return {"rating": 0, "metric": 2}.get(kind, 1)
 
 
 def number(value: float | None, decimals: int, otherwise: str = NOTHING) -> str:
@@ -95,6 +106,7 @@ class System(Struct, frozen=True):
     note: str = ""
     kind: Kind = ""
     family: str = ""  # shared by systems that differ only in a seed; by default read from the name
+    decoding: str = ""  # in words, for a model that was run here
 
 
 class Heading(Struct, frozen=True):
@@ -102,7 +114,7 @@ class Heading(Struct, frozen=True):
     title: str
     kind: ColumnKind
     study: str
-    label: str  # the title, with the study
+    label: str  # the title, with the study or the split
     higher_is_better: bool
     decimals: int
     signature: str
@@ -116,10 +128,11 @@ class Heading(Struct, frozen=True):
     ranked: bool = True
     # Spearman's ρ of this metric with people, per response, by the criterion's key.
     agreement: dict[str, float] = {}
+    split: str = ""  # in a suite
 
     @property
     def group_title(self) -> str:
-        return group_title(self.kind, self.study)
+        return group_title(self.kind, self.study, self.split)
 
     @property
     def arrow(self) -> str:
@@ -194,6 +207,7 @@ class Row(Struct, frozen=True):
     empty: int = 0
     note: str = ""
     kind: Kind = ""
+    decoding: str = ""
 
 
 class Comparison(Struct, frozen=True, gc=False):

@@ -115,6 +115,7 @@ class Ranking:
             title=column.title,
             kind=column.kind,
             study=column.study,
+            split=column.split,
             label=column.label,
             higher_is_better=column.higher_is_better,
             decimals=column.decimals,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Unpack, get_args
 
 from evalsite.corpus.choices import Choices
 from evalsite.corpus.reading import Reading
@@ -11,7 +11,7 @@ from evalsite.errors import InputError
 from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.judge_files import JudgeSource, beside_people, read_judges
 from evalsite.judgements.reading import read_ratings
-from evalsite.judgements.registry import questions_in
+from evalsite.judgements.registry import AnyQuestion, questions_in
 from evalsite.judgements.table import Judgement, Judgements
 from evalsite.report.board import arrange, rank_columns
 from evalsite.report.choices import File, check_bundle, choose
@@ -55,16 +55,18 @@ def ratings(
     method = Method(test, level, seed, samples)
     judges = [judge] if isinstance(judge, JudgeSource) else list(judge)
     check_bundle(bundle, [source, *judges])
-    if isinstance(source, str | os.PathLike):
-        choices = Choices(columns=columns, sheet=sheet, header_row=header_row, encoding=encoding)
-        source = read_ratings(Path(source), has_bounds=bool(bounds), readings=readings, **choices)
-    table = source if isinstance(source, Judgements) else Judgements.of(source)
-    judged = read_judges(judges, has_bounds=bool(bounds), encoding=encoding, readings=readings)
-    table = beside_people(table, judged)
-    if scale and scale not in get_args(Level):
-        raise InputError(f"There is no scale '{scale}'. Choose from: {', '.join(get_args(Level))}.")
-    questions = questions_in(
-        table, bounds, scale, lower_is_better, higher_is_better=higher_is_better
+    table, questions = read_study(
+        source,
+        judges,
+        scale=scale,
+        bounds=bounds,
+        lower_is_better=lower_is_better,
+        higher_is_better=higher_is_better,
+        readings=readings,
+        columns=columns,
+        sheet=sheet,
+        header_row=header_row,
+        encoding=encoding,
     )
     rated = rating_columns(table, questions, z_scores=z_scores)
     keys = [column.key for column in rated]
@@ -72,8 +74,33 @@ def ratings(
     baseline = choose("system", baseline, table.counted().systems())
     board = arrange(rank_columns(rated, method), (), method, sort=sort, baseline=baseline)
     if bundle:
-        from evalsite.report.bundle import Rated, save_bundle
+        from evalsite.report.bundle import Rated, board_bundle, save_bundle
 
         study = Rated("ratings", table, questions, z_scores)
-        save_bundle(Path(bundle), board, None, [study])
+        save_bundle(Path(bundle), board_bundle(board, None, [study]))
     return board
+
+
+def read_study(
+    source: File | Judgements | Iterable[Judgement],
+    judges: Sequence[JudgeSource],
+    *,
+    scale: Level | Literal[""] = "",
+    bounds: tuple[float, float] | None = None,
+    lower_is_better: Sequence[str] = (),
+    higher_is_better: Sequence[str] = (),
+    readings: list[Reading] | None = None,
+    **choices: Unpack[Choices],
+) -> tuple[Judgements, list[AnyQuestion]]:
+    """People's ratings with their judges' in one table, and the questions that those answer."""
+    if scale and scale not in get_args(Level):
+        raise InputError(f"There is no scale '{scale}'. Choose from: {', '.join(get_args(Level))}.")
+    if isinstance(source, str | os.PathLike):
+        source = read_ratings(Path(source), has_bounds=bool(bounds), readings=readings, **choices)
+    table = source if isinstance(source, Judgements) else Judgements.of(source)
+    encoding = choices.get("encoding", "")
+    judged = read_judges(judges, has_bounds=bool(bounds), encoding=encoding, readings=readings)
+    table = beside_people(table, judged)
+    return table, questions_in(
+        table, bounds, scale, lower_is_better, higher_is_better=higher_is_better
+    )

@@ -47,7 +47,10 @@ def score(
     sort, baseline = choose("column", sort, measurement.keys), choose("system", baseline, names)
     for path in filter(None, [bundle, per_response]):
         check_destination(Path(path), measurement.files)
-    kept = {name: own.copy for name, own in measurement.responses.items()} if bundle else {}
+    if bundle:
+        from evalsite.report.bundle import Scored, board_bundle, save_bundle
+
+        kept = Scored.of(measurement)  # Scoring lets go of the responses.
 
     table = measurement.columns()
     if measured:
@@ -60,9 +63,5 @@ def score(
         with write_whole(Path(per_response)) as file:
             file.writelines(rows.per_response(table, [one.id for one in examples], names, format))
     if bundle:
-        from evalsite.report.bundle import Scored, save_bundle
-
-        split = examples[0].dialogue.split
-        parts = (measurement.dataset.splits[split].copy, examples.copy, kept, measurement.options)
-        save_bundle(Path(bundle), board, Scored(split, *parts, measurement.limit, table), [])
+        save_bundle(Path(bundle), board_bundle(board, replace(kept, columns=table), []))
     return board

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from evalsite.corpus.reading import counted
 from evalsite.judgements.question import NOT_RATED
 from evalsite.report.model import (
     BEATS_ALL,
@@ -25,10 +26,6 @@ from evalsite.stats.samples import noise
 def listed(items: Iterable[str]) -> str:
     *rest, last = items
     return f"{', '.join(rest)} and {last}" if rest else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def cuts(truncated: int, cut_off: int) -> str:
@@ -68,6 +65,8 @@ def summary(ranking: Ranking, names: Sequence[str], comparisons: Sequence[Compar
         return f"{opening} the best system is {'one of ' * (len(left) > 1)}{listed(named)}."
     own = [c for c in comparisons if c.metric == column.key and c.a == top and c.test]
     if not own and any(c.metric == column.key and c.a == top for c in comparisons):
+        if column.kind == "suite":  # Its note gives the reason.
+            return f"{opening} {top} comes first, but that can't be tested."
         return f"{opening} {top} comes first, but there are too few dialogues to test that."
     if own and ranking.powerless:
         return f"On {column.label}, there are too few {_scarce(ranking)} to tell any systems apart."
@@ -153,17 +152,27 @@ def cautions(columns: Sequence[Ranking], rows: Sequence[Row]) -> list[str]:
         own_remarks = (*_on_systems(ranking, rows), *_on_coverage(ranking), *_on_tests(ranking))
         for remark in dict.fromkeys(own_remarks):
             remarks.setdefault(remark, []).append(ranking.column)
-    criteria = Counter(ranking.column.study for ranking in columns if ranking.column.study)
-    nouns = {"metric": "metrics"}
+    groups = Counter(_group(ranking.column) for ranking in columns if ranking.column.place)
     for remark, own in remarks.items():
-        whole = {s for s, n in Counter(c.study for c in own).items() if criteria[s] == n > 1}
+        whole = {group for group, n in Counter(map(_group, own)).items() if groups[group] == n > 1}
+        short = labels_of(own, [ranking.column for ranking in columns])
         labels = (
-            f"All {nouns.get(c.kind, 'criteria')} ({c.study})" if c.study in whole else c.label
-            for c in own
+            _group(c) if _group(c) in whole else label for c, label in zip(own, short, strict=True)
         )
         everywhere = len(own) == len(columns)
         found.append(remark if everywhere else f"{listed(dict.fromkeys(labels))}: {remark}")
     return found
+
+
+def labels_of(some: Sequence[Column | Heading], board: Sequence[Column | Heading]) -> list[str]:
+    """In a suite, a title alone stands for its columns on every split."""
+    chosen, everywhere = (Counter(one.title for one in own if one.split) for own in (some, board))
+    whole = {title for title, count in chosen.items() if everywhere[title] == count > 1}
+    return [one.title if one.split and one.title in whole else one.label for one in some]
+
+
+def _group(column: Column) -> str:
+    return f"All {'metrics' if column.kind == 'metric' else 'criteria'} ({column.place})"
 
 
 def asides(headings: Sequence[Heading], left_out: Sequence[Ranking]) -> list[str]:

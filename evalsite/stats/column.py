@@ -27,6 +27,7 @@ class Column(Struct, frozen=True, kw_only=True):
     title: str
     kind: Kind
     study: str = ""
+    split: str = ""  # in a suite
     higher_is_better: bool = True
     ranked: bool = True  # False where neither more nor less is better
     bounds: tuple[float, float] = (-inf, inf)
@@ -43,5 +44,10 @@ class Column(Struct, frozen=True, kw_only=True):
     caution: Callable[[Floats], str] | None = None
 
     @property
+    def place(self) -> str:
+        """What tells it from other columns with its title."""
+        return self.split or self.study
+
+    @property
     def label(self) -> str:
-        return f"{self.title} ({self.study})" if self.study else self.title
+        return f"{self.title} ({self.place})" if self.place else self.title

@@ -16,6 +16,7 @@ from evalsite.stats.samples import Codes, Floats, Sample, Selection, SingleRatin
 LEVEL = 0.05
 MOST_DISPUTES = 5
 UNDEFINED = Correlation(0)
+USUAL_TOPS = (1, 5, 10, 100)  # of rating scales
 
 
 class Offset(Struct, frozen=True):
@@ -56,6 +57,8 @@ class JudgeCheck(Struct, frozen=True, kw_only=True):
     judge_with_others: float | None = None
     person_with_others: float | None = None
     offset: Offset | None = None
+    # Its scale is not people's. It then has no offset, and all else is of its rescaled ratings.
+    is_rescaled: bool = False
     # How each side's ratings go with a response's length, where the texts are known.
     judge_with_length: float | None = None
     people_with_length: float | None = None
@@ -64,6 +67,33 @@ class JudgeCheck(Struct, frozen=True, kw_only=True):
     position_is_significant: bool = False
     systems: tuple[SystemCheck, ...] = ()
     disputes: tuple[Dispute, ...] = ()
+
+
+def rescaling(
+    people: Mapping[str, Sample], judge: Mapping[str, Floats]
+) -> tuple[float, float] | None:
+    """None if the judge uses people's scale. Otherwise the factor and the shift that give its
+    ratings the mean and the spread of people's, on the responses that both rated.
+
+    A table doesn't state its scale, so each side's is taken as the least usual one that holds its
+    ratings. A harsh judge may never reach the top, so its scale counts as the smaller one only if
+    its best rating is below people's mean.
+    """
+    names = sorted(people.keys() & judge.keys())
+    human = np.ravel([values_of(people[name]) for name in names])
+    model = np.ravel([judge[name] for name in names])
+    both = ~np.isnan(human + model)
+    human, model = human[both], model[both]
+    if not (len(human) and np.ptp(human) and np.ptp(model)):
+        return None
+    singles = [own.ratings.values.max() for own in people.values() if own.ratings]
+    top = next((top for top in USUAL_TOPS if max([human.max(), *singles]) <= top), np.inf)
+    judges_top = next((top for top in USUAL_TOPS if model.max() <= top), np.inf)
+    is_larger = np.mean(model > 1.1 * top) > 0.05  # A few stray ratings are no scale.
+    if not (is_larger or (judges_top < top and model.max() < human.mean())):
+        return None
+    factor = float(human.std() / model.std())
+    return factor, float(human.mean() - factor * model.mean())
 
 
 def check_judge(

@@ -5,7 +5,7 @@ between the judge's mean on the responses that people did not rate and on those 
 If people rated a random sample, that gap is 0 on average, however biased the judge is.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -108,21 +108,24 @@ class PredictionPowered(Estimator, frozen=True, eq=False):
         nothing = np.full(len(scores.dialogues), np.nan)
         judge = [self.predictions.get(name, nothing) for name in scores.names]
         panel = _Panel(scores, judge, method.level)
+        if doubt := self._not_random(scores, panel.systems):
+            analysis.remarks.append(doubt)
+            return analysis
         estimates = [panel.estimate(*numbered) for numbered in enumerate(analysis.estimates)]
         gains = [panel.compare(pair) for pair in analysis.differences]
-        doubts = list(self._doubts(scores, panel.systems))
-        if method.test != "t":
-            doubts.append("With a judge, the t-test is used in place of resampling.")
+        on_test = ["With a judge, the t-test is used in place of resampling."] * (
+            method.test != "t"
+        )
         if max([*gains, *(one.gain for one in panel.systems)]) == 1:
             remark = (
                 f"These are people's ratings alone. {self.judge} adds nothing: to help, it must "
                 f"agree with people on {MIN_DIALOGUES} or more dialogues, and rate others too."
             )
-            analysis.remarks += [remark, *doubts]
+            analysis.remarks += [remark, *on_test]
             return analysis
 
         merits = np.array([estimate.value for estimate in estimates])
-        remarks = [self._worth(scores.samples, panel.systems, gains), *doubts]
+        remarks = [self._worth(scores.samples, panel.systems, gains), *on_test]
         if analysis.common:
             merits = head_to_head(merits, analysis.differences)
             remarks.append(
@@ -150,14 +153,16 @@ class PredictionPowered(Estimator, frozen=True, eq=False):
             f"it was worth about {more:,.0f} more.{pairs}"
         )
 
-    def _doubts(self, scores: Scores, systems: list[Corrected]) -> Iterator[str]:
+    def _not_random(self, scores: Scores, systems: list[Corrected]) -> str:
+        """The correction is then biased by an unknown amount, so none is made."""
         pairs = zip(scores.names, systems, strict=True)
-        if odd := [name for name, one in pairs if one.chance < RARE / len(systems)]:
-            yield (
-                f"What people rated does not look like a random sample: {self.judge} rates it "
-                f"unlike the other responses of {', '.join(odd)}. If it was none, don't trust "
-                "these scores."
-            )
+        if not (odd := [name for name, one in pairs if one.chance < RARE / len(systems)]):
+            return ""
+        return (
+            f"What people rated does not look like a random sample: {self.judge} rates it unlike "
+            f"the other responses of {', '.join(odd)}. So these are people's ratings alone, and "
+            "they hold only for the examples that were rated."
+        )
 
 
 class _Panel:

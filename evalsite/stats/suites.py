@@ -58,10 +58,12 @@ class SuiteMean(Estimator, frozen=True):
     freedom are joined by Satterthwaite's formula (1946)."""
 
     strata: Sequence[Stratum]
+    dependence: str = ""  # why the splits are not independent samples, if they are not
 
     def analyse(self, scores: Scores, method: Method, samples: int, max_draws: int) -> Analysis:
         values = np.mean([one.values[0] for one in self.strata], axis=0)
         errors, freedom = self._joined([np.square(s.shifts[0]).sum(axis=1) for s in self.strata])
+        errors = np.full(len(values), np.nan) if self.dependence else errors
         numbers = np.column_stack([values, errors, critical_t(freedom, method.level)])
         size = _examples(self.strata)
         estimates = [
@@ -69,7 +71,7 @@ class SuiteMean(Estimator, frozen=True):
             for value, error, critical in numbers.tolist()
         ]
         pairs, (a, b) = _pairs(values, self.strata), np.triu_indices(len(values), 1)
-        if testable := _testable(self.strata):
+        if not (obstacle := self.dependence or _too_few(self.strata)):
             errors, freedom = self._joined(
                 [paired_variances(one.shifts[0], a, b) for one in self.strata]
             )
@@ -82,7 +84,7 @@ class SuiteMean(Estimator, frozen=True):
                 pair.error, pair.freedom, pair.margin = error, own_freedom, critical * error
                 pair.p, pair.test, pair.name = own_p, "t", MEAN_TEST
         merits = values * self.strata[0].signs[0]
-        remarks = [] if testable else [TOO_FEW]
+        remarks = [obstacle] if obstacle else []
         return Analysis(estimates=estimates, differences=pairs, merits=merits, remarks=remarks)
 
     def _joined(self, by_split: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -102,12 +104,13 @@ class MeanRank(Estimator, frozen=True):
     """
 
     strata: Sequence[Stratum]
+    dependence: str = ""  # as in `SuiteMean`
 
     def analyse(self, scores: Scores, method: Method, samples: int, max_draws: int) -> Analysis:
         values = self._mean_ranks([one.values[None] for one in self.strata])[0]
         pairs, size = _pairs(values, self.strata), _examples(self.strata)
         ends = np.full((2, len(values)), np.nan)
-        if testable := _testable(self.strata):
+        if not (obstacle := self.dependence or _too_few(self.strata)):
             random = np.random.default_rng(method.seed)
             drawn = self._mean_ranks([_draw(one, random) for one in self.strata])
             ends = np.quantile(drawn, [method.level / 2, 1 - method.level / 2], axis=0)
@@ -118,7 +121,7 @@ class MeanRank(Estimator, frozen=True):
             estimates=[Estimate(value, low, high, size) for value, low, high in numbers],
             differences=pairs,
             merits=-values,
-            remarks=[] if testable else [TOO_FEW],
+            remarks=[obstacle] if obstacle else [],
         )
 
     def _mean_ranks(self, by_split: Sequence[Floats]) -> Floats:
@@ -192,5 +195,5 @@ def _examples(strata: Sequence[Stratum]) -> int:
     return sum(one.examples for one in strata)
 
 
-def _testable(strata: Sequence[Stratum]) -> bool:
-    return all(one.dialogues >= MIN_DIALOGUES for one in strata)
+def _too_few(strata: Sequence[Stratum]) -> str:
+    return TOO_FEW if any(one.dialogues < MIN_DIALOGUES for one in strata) else ""

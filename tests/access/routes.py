@@ -259,6 +259,7 @@ ROUTES = {
     "api:get_suite_leaderboard": SHARED,
     "api:export_suite_leaderboard": SHARED,
     "api:plot_suite_leaderboard": SHARED,
+    "api:export_suite_bundle": SHARED,
     "api:list_views": SHARED,
     "api:get_view": SHARED,
     "api:get_correlations": SHARED,

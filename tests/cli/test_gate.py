@@ -62,6 +62,7 @@ def test_a_verdict_depends_only_on_the_two_systems():
     assert alone.stderr.rpartition("Joined by order.")[2] in among.stderr
     # The board corrects for its 45 pairs, and no longer tells the two apart.
     assert not any(pair["significant"] for pair in json.loads(among.stdout)["comparisons"])
+    assert "all its 45 pairs" in among.stderr and "all its" not in alone.stderr
 
 
 def test_the_printed_comparison_is_corrected_over_the_metrics():

@@ -56,6 +56,8 @@ def test_outputs_are_scored_and_gated():
     worse = submit("poor.txt --baseline good --fail-if-worse --metrics BLEU --out board.tex", 3)
     assert "Worse: poor than good on BLEU" in worse.stderr and "chrF" not in worse.stderr
     assert "\\toprule" in Path("board.tex").read_text()
+    shown = submit("poor.txt --baseline good --fail-if-worse --metrics chrf", 3).stdout
+    assert "On chrF, good beats" in shown
     again = submit("good.txt --baseline good --fail-if-worse")
     assert "good (2) is not significantly worse than good" in again.stderr
 

@@ -118,12 +118,33 @@ def test_empty_responses_that_people_never_saw_do_not_move_their_score():
     assert after.cell("a", JUDGE).value == pytest.approx((judge[0].sum() + 300) / 1300)
 
 
-def test_a_sample_that_is_not_random_is_pointed_out():
+def test_a_sample_that_is_not_random_is_not_corrected():
     people, judge = scores()
     assert "not look like a random" not in " ".join(board_of(people, judge).notes)
     best_first = np.argsort(-judge[0])
-    notes = board_of(people[:, best_first], judge[:, best_first]).cautions
-    assert "unlike the other responses of a. If it was none" in " ".join(notes)
+    board = board_of(people[:, best_first], judge[:, best_first])
+    assert "unlike the other responses of a. So these are people's" in " ".join(board.cautions)
+    assert board.cell("a", "quality").value == pytest.approx(people[0, best_first[:200]].mean())
+
+
+@pytest.mark.parametrize("top", [1, 7, 10, 100])
+def test_a_judge_on_another_scale_has_no_offset_and_still_corrects(top):
+    people, judge = np.clip(scores(), 1, 5)
+    usual, other = board_of(people, judge), board_of(people, (judge - 1) / 4 * top)
+    assert usual.judges[0].offset and not usual.judges[0].is_rescaled
+    assert other.judges[0].offset is None and "another scale" in repr(other)
+    assert other.cell("a", JUDGE).value == pytest.approx((judge[0].mean() - 1) / 4 * top)
+    assert other.judges[0].systems[0].taste.value == pytest.approx(0.5, abs=0.1)
+    for end in "low", "high":
+        found, expected = (getattr(one.cell("a", "quality"), end) for one in (other, usual))
+        assert found == pytest.approx(expected)
+
+
+def test_a_harsh_judge_keeps_its_offset():
+    people, judge = np.clip(scores(), 1, 5)
+    harsh = 1 + (judge - 1) / 4
+    offset = board_of(people, harsh).judges[0].offset
+    assert offset.value == pytest.approx((harsh - people)[:, :200].mean())
 
 
 def test_few_dialogues_get_no_correction():

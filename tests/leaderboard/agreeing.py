@@ -14,12 +14,12 @@ from evalsite.cli import main
 CELL = ("value", "low", "high", "rank", "n", "common", "mark")
 
 
-def numbers(board, renamed=None):
+def numbers(board, renamed=None, whole_keys=False):
     def system(name):
         return (renamed or {}).get(name, name)
 
     def column(key):
-        return key.split(": ")[-1]
+        return key if whole_keys else key.split(": ")[-1]
 
     cells = {
         (system(row["name"]), column(key)): [cell[field] for field in CELL]
@@ -34,7 +34,7 @@ def numbers(board, renamed=None):
     return cells | tests | {(column(k),): [a["alpha"]] for k, a in board["agreement"].items()}
 
 
-def assert_round_trip(archive, folder, renamed=None):
+def assert_round_trip(archive, folder, renamed=None, whole_keys=False):
     zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
     again = {}
     with chdir(folder):
@@ -42,8 +42,8 @@ def assert_round_trip(archive, folder, renamed=None):
             arguments = shlex.split(line)[1:]
             result = CliRunner().invoke(main, arguments)
             assert result.exit_code == 0, result.output
-            again |= numbers(json.loads((folder / arguments[-1]).read_text()), renamed)
-    shown = numbers(json.loads((folder / "leaderboard.json").read_text()))
+            again |= numbers(json.loads((folder / arguments[-1]).read_text()), renamed, whole_keys)
+    shown = numbers(json.loads((folder / "leaderboard.json").read_text()), None, whole_keys)
     assert_same(again, shown)
     return shown
 

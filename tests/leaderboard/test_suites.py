@@ -2,15 +2,19 @@
 
 import json
 import random
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from django.test import Client
+from msgspec.structs import replace
 
 from evalsite.projects.deletions import DatasetDeletion
 from evalsite.report.formats import EXPORTS
 from evalsite.runs import variants
 from tests.api.callers import Caller
-from tests.leaderboard.filling import content
+from tests.leaderboard.agreeing import assert_round_trip
+from tests.leaderboard.filling import content, import_ratings, simulated_ratings
 from tests.report.test_formats import compiled
 from tests.support.project import add_dataset, add_outputs, json_lines, work_off_jobs
 
@@ -27,7 +31,7 @@ RIGHT = {
 def splits(project):
     found = []
     for place, name in enumerate(["news", "chat_1", "help"]):
-        rows = [{"context": f"ask {n}", "reference": f"gold {n}"} for n in range(40)]
+        rows = [{"context": f"{name} {n}", "reference": f"gold {n}"} for n in range(40)]
         found.append(add_dataset(project, json_lines(rows), f"{name}.jsonl").splits.get())
         for system, counts in RIGHT.items():
             if counts[place] is not None:
@@ -93,6 +97,33 @@ def test_a_suite_agrees_with_its_splits_by_every_way_to_it(
     assert any("deleted" in note for note in fewer.cautions)
 
 
+def test_a_suite_holds_its_splits_studies_and_bundles_them(splits, project, visit, tmp_path):
+    means = {"strong": 4, "weak": 2, "Reference": 3}
+    studies = [
+        import_ratings(split, simulated_ratings(split, means), name)
+        for split, name in [(splits[0], "Crowd"), (splits[0], "Experts"), (splits[1], "Lab")]
+    ]
+    api = Caller(project)
+    suite = api.post("suites", name="Main", splits=[one.pk for one in splits], metrics=["chrf"])
+    board = visit(suite=suite["id"]).context["board"]
+    assert [heading.label for heading in board.headings][2:6] == [
+        *("Quality (Crowd) (news / test)", "Quality (Experts) (news / test)"),
+        *("chrF (news / test)", "Quality (chat_1 / test)"),
+    ]
+    own = visit(split=splits[1].pk).context["board"].cell("weak", "Lab: quality")
+    key = "chat_1 / test: Lab: quality"
+    assert board.cell("weak", key) == replace(own, key=key)
+    assert [row.name for row in board.rows if row.kind == "reference"] == ["Reference"]
+    archive = api.get(f"suites/{suite['id']}/leaderboard/bundle?test=bootstrap")
+    assert_round_trip(archive, tmp_path, whole_keys=True)
+
+    view = api.post("views", name="One", suite=suite["id"], choices={"columns": [key]})
+    api.patch(f"studies/{studies[2].pk}", name="Ours")
+    assert visit(view=view["id"]).context["board"].sort == "chat_1 / test: Ours: quality"
+    names = ZipFile(BytesIO(content(visit("bundle.zip", view=view["id"])))).namelist()
+    assert [one for one in names if "ratings" in one] == ["splits/chat_1 _ test/ratings/Ours.jsonl"]
+
+
 def test_one_action_runs_a_variant_on_a_whole_suite(project, split, editor, visit):
     plain = add_dataset(
         project, json_lines([{"context": "Hi.", "reference": "Hello."}])
@@ -113,7 +144,7 @@ def test_one_action_runs_a_variant_on_a_whole_suite(project, split, editor, visi
     assert [row.name for row in board.rows if row.cells[0].value is not None] == ["echo"]
     assert any("not scored with this metric" in note for note in board.notes)
 
-    api.patch(f"suites/{suite['id']}", 422, metrics=["distinct1"])
+    api.patch(f"suites/{suite['id']}", 422, metrics=["blue"])
     assert api.patch(f"suites/{suite['id']}", name="Two")["metrics"] == ["chrf", "bleurt"]
     api.delete(f"suites/{suite['id']}")
     visit(status=404, suite=suite["id"])

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from evalsite.metrics.base import Statistics
+from evalsite.report.board import rank_columns
 from evalsite.report.model import System
-from evalsite.report.suites import suite_board, suite_columns
+from evalsite.report.suites import arrange_suite, suite_columns
+from evalsite.stats.method import Method
 from evalsite.stats.samples import mean_rows
 from tests.report.boards import column
 from tests.report.test_properties import assert_headline_follows
@@ -25,7 +27,8 @@ def board_of(scores, metrics=("rougeL",), **choices):
         for size in [len(next(iter(own.values())))]
     }
     names = sorted({name for own in scores.values() for name in own})
-    return suite_board(suite_columns(splits, names), [*map(System, names)], [*splits], **choices)
+    rankings = rank_columns(suite_columns(splits, names), Method())
+    return arrange_suite(rankings, [*map(System, names)], [*splits], Method(), **choices)
 
 
 def test_the_mean_of_two_splits_is_tested_as_by_welch():

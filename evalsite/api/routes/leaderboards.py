@@ -67,6 +67,7 @@ class VerdictJson(BaseModel):
     status: int = Field(description="0 passes, 3 is worse, and 4 could not be tested.")
     lines: list[str] = Field(description="The comparison and the verdict, in words.")
     comparisons: list[dict[str, Any]] = Field(description="The candidate less the baseline.")
+    worse_on: list[str] = Field(description="The metrics on which it is significantly worse.")
 
 
 def as_json(board: Leaderboard, **more: Any) -> HttpResponse | StreamingHttpResponse:

@@ -33,6 +33,7 @@ from evalsite.api.routes.leaderboards import (
 from evalsite.errors import InputError
 from evalsite.leaderboard.addresses import Address
 from evalsite.leaderboard.boards import Choices
+from evalsite.leaderboard.bundles import bundle_of
 from evalsite.leaderboard.downloads import board_download
 from evalsite.leaderboard.models import NamedView, Suite
 from evalsite.leaderboard.named_views import address_of, save_view
@@ -41,6 +42,7 @@ from evalsite.leaderboard.suites import run_on_suite, save_suite, suite_metrics
 from evalsite.projects.access import MemberRequest
 from evalsite.projects.editing import changing
 from evalsite.projects.models import Split
+from evalsite.projects.pages import download
 from evalsite.runs.registering import runnable_variants
 
 router = Router(tags=["Suites and views"])
@@ -182,7 +184,7 @@ def run_suite(request: MemberRequest, project_id: int, suite_id: int, body: Suit
 def get_suite_leaderboard(
     request: MemberRequest, project_id: int, suite_id: int, query: Query[BoardQuery]
 ) -> Any:
-    """Each split's metrics, their means and the mean rank, with every pair's test."""
+    """Each split's ratings and metrics, the means and the mean rank, with every pair's test."""
     scope, _, board = query.read(request, find(request, suite_id))
     return as_json(board, unfinished=[run.pk for run in scope.unfinished])
 
@@ -192,6 +194,15 @@ def export_suite_leaderboard(
     request: MemberRequest, project_id: int, suite_id: int, format: Format, query: Query[BoardQuery]
 ) -> Any:
     return board_download(query.read(request, find(request, suite_id)).board, format)
+
+
+@router.get(ONE + "/leaderboard/bundle", openapi_extra=schemas.download("application/zip"))
+def export_suite_bundle(
+    request: MemberRequest, project_id: int, suite_id: int, query: Query[BoardQuery]
+) -> Any:
+    """Each split's examples, outputs and ratings, with the command that gives the same numbers."""
+    scope, choices = query.open(request, find(request, suite_id))
+    return download(bundle_of(scope, choices), f"bundle {scope.title}", "zip", "application/zip")
 
 
 @router.get(ONE + "/leaderboard/plot", openapi_extra=schemas.download(*PLOT_TYPES))

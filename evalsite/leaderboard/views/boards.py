@@ -6,7 +6,8 @@ from evalsite.leaderboard.bundles import bundle_of
 from evalsite.leaderboard.charts import interval_plot, matrix
 from evalsite.leaderboard.checklist import checklist, note_download
 from evalsite.leaderboard.downloads import board_download, per_response_download
-from evalsite.leaderboard.views.reading import AnyReading, Reading, with_reading
+from evalsite.leaderboard.views.opening import with_reading
+from evalsite.leaderboard.views.reading import AnyReading, Reading
 from evalsite.projects.access import for_viewers
 from evalsite.projects.pages import download, page_of
 from evalsite.report import judge_tables
@@ -76,8 +77,8 @@ def export(reading: AnyReading, format_name: str) -> StreamingHttpResponse:
 
 
 @for_viewers
-@with_reading(page=False)
-def bundle(reading: Reading) -> StreamingHttpResponse:
+@with_reading(page=False, suites=True)
+def bundle(reading: AnyReading) -> StreamingHttpResponse:
     pieces = bundle_of(reading.scope, reading.choices)
     return download(pieces, f"bundle {reading.scope.title}", "zip", "application/zip")
 

@@ -7,7 +7,8 @@ from django.views.decorators.http import require_POST
 
 from evalsite.leaderboard.forms import ViewForm
 from evalsite.leaderboard.slow_tests import KIND, start_tests
-from evalsite.leaderboard.views.reading import AnyReading, Reading, one_of, with_reading
+from evalsite.leaderboard.views.opening import with_reading
+from evalsite.leaderboard.views.reading import AnyReading, Reading, one_of
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.deleting import Deletion
 from evalsite.projects.deletions import confirm_delete

@@ -14,7 +14,8 @@ from evalsite.leaderboard.beliefs import belief_table
 from evalsite.leaderboard.boards import slices_of
 from evalsite.leaderboard.drawing import star
 from evalsite.leaderboard.scope import Scope
-from evalsite.leaderboard.views.reading import Reading, one_of, with_reading
+from evalsite.leaderboard.views.opening import with_reading
+from evalsite.leaderboard.views.reading import Reading, one_of
 from evalsite.projects.access import MemberRequest, for_viewers
 from evalsite.projects.pages import page_of
 from evalsite.report.marking import Marker

@@ -15,7 +15,8 @@ from evalsite.leaderboard.boards import (
 from evalsite.leaderboard.designs import designs_of
 from evalsite.leaderboard.downloads import correlations_download
 from evalsite.leaderboard.forms import FactorsForm
-from evalsite.leaderboard.views.reading import Reading, one_of, with_reading
+from evalsite.leaderboard.views.opening import with_reading
+from evalsite.leaderboard.views.reading import Reading, one_of
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.pages import form_page, page_of
 from evalsite.report.ablations import ablations, left_out

@@ -3,7 +3,8 @@ from django.http import HttpResponse, StreamingHttpResponse
 from evalsite.leaderboard.charts import scatter_chart
 from evalsite.leaderboard.downloads import plot_download
 from evalsite.leaderboard.training_steps import steps_of, swept
-from evalsite.leaderboard.views.reading import AnyReading, one_of, with_reading
+from evalsite.leaderboard.views.opening import with_reading
+from evalsite.leaderboard.views.reading import AnyReading, one_of
 from evalsite.projects.access import for_viewers
 from evalsite.report.scatter import STEP, Scatter, scatter
 from evalsite.runs.curves import sweep_chart

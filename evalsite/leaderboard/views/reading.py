@@ -1,29 +1,24 @@
 """What every page of a board shares: the scope and the choices in its address."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
 from typing import Any, ClassVar, Generic, TypeVar
 
-from django.http import Http404, HttpResponse, QueryDict
-from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.functional import cached_property
 from msgspec.structs import replace
 
-from evalsite.errors import InputError
 from evalsite.leaderboard import stored
-from evalsite.leaderboard.addresses import FIELDS, Address, as_query, whole_number
+from evalsite.leaderboard.addresses import FIELDS, Address, as_query
 from evalsite.leaderboard.boards import Choices, Slice, build_board, find_slice
-from evalsite.leaderboard.checklist import checklist
 from evalsite.leaderboard.models import NamedView
 from evalsite.leaderboard.named_views import address_of
 from evalsite.leaderboard.scope import Scope
 from evalsite.leaderboard.slow_tests import latest_job
 from evalsite.leaderboard.stored_tests import NeedsJob
 from evalsite.leaderboard.suites import SuiteScope, build_suite_board
-from evalsite.projects.access import MemberRequest, View
+from evalsite.projects.access import MemberRequest
 from evalsite.report.model import Leaderboard, group_title, percent
 from evalsite.stats.column import Column
 from evalsite.stats.method import TESTS
@@ -104,6 +99,11 @@ class BoardReading(Generic[AnyScope]):
         shown = {"test": ["t"]} if self.waiting else {}
         return as_query(dict(self.query.lists()) | self.pinned | shown).urlencode()
 
+    @property
+    def asked(self) -> str:
+        """As `exact`, with the test that was asked for even if it still needs its job."""
+        return as_query(dict(self.query.lists()) | self.pinned).urlencode()
+
     @cached_property
     def elsewhere(self) -> dict[str, str]:
         """The choices that mean something on another split, and on a suite."""
@@ -119,7 +119,7 @@ class BoardReading(Generic[AnyScope]):
         """All the columns that could be chosen, each with whether it is."""
         groups: dict[str, list[tuple[Column, bool]]] = {}
         for column in self.all_columns():
-            own = groups.setdefault(group_title(column.kind, column.study), [])
+            own = groups.setdefault(group_title(column.kind, column.study, column.split), [])
             own.append((column, bool(self.address.subset.of([column]))))
         return groups
 
@@ -178,11 +178,6 @@ class Reading(BoardReading[Scope]):
     def pinned(self) -> dict[str, list[str]]:
         return {"size": [str(self.scope.size)]}
 
-    @property
-    def asked(self) -> str:
-        """As `exact`, with the test that was asked for even if it still needs its job."""
-        return as_query(dict(self.query.lists()) | self.pinned).urlencode()
-
     def page(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
         if self.waiting:
             by = context.get("dimension", "")
@@ -202,94 +197,3 @@ class SuiteReading(BoardReading[SuiteScope]):
 
 
 AnyReading = Reading | SuiteReading
-
-
-def open_reading(request: MemberRequest, query: QueryDict, suites: bool) -> AnyReading | None:
-    """None where the project has no run."""
-    project, view = request.project, None
-    split_id, suite_id = whole_number(query, "split"), whole_number(query, "suite")
-    if view_id := whole_number(query, "view"):
-        view = get_object_or_404(project.views, pk=view_id)
-        split_id, suite_id = view.split_id, view.suite_id
-    address = (address_of(view) if view else Address()).changed_by(query)
-    if suite_id and not split_id:
-        if not suites:
-            raise Http404
-        scope = SuiteScope(get_object_or_404(project.suites, pk=suite_id), address.subset)
-        return SuiteReading(request, scope, address, view)
-    with_runs = project.splits().exclude(runs=None).order_by("-dataset_id")
-    if split_id:
-        split = get_object_or_404(project.splits(), pk=split_id)
-    elif not (split := with_runs.filter(name="test").first() or with_runs.first()):  # type: ignore[assignment]
-        return None
-    return Reading(request, Scope(split, address.size, address.subset), address, view)
-
-
-def with_reading(
-    *, page: bool, suites: bool = False
-) -> Callable[[Callable[..., HttpResponseBase]], View]:
-    """Where no run has finished, a page says so and anything else is not found."""
-
-    def decorate(view: Callable[..., HttpResponseBase]) -> View:
-        @wraps(view)
-        def opened(request: MemberRequest, **path: Any) -> HttpResponseBase:
-            reading = None
-            try:
-                reading = open_reading(request, request.GET, suites)
-                if isinstance(reading, Reading) and reading.scope.runs:
-                    find_slice(reading.scope, reading.choices.slice)
-            except InputError as error:
-                return _refusal(_without_bad_choices(request, suites), error)
-            if not page and not (reading and reading.scope.runs):
-                raise Http404
-            if reading is None:
-                return _empty(request)
-            if not reading.scope.runs:
-                return reading.page("board")
-            try:
-                return view(reading, **path)
-            except NeedsJob as missing:
-                reading = _with_t_test(reading, missing)
-                return view(reading, **path) if page else _refusal(reading, missing)
-            except InputError as error:
-                return _refusal(reading, error)
-
-        return opened
-
-    return decorate
-
-
-def _empty(request: MemberRequest) -> HttpResponse:
-    tasks = checklist(request)
-    next_task = next((task for task in tasks if not task.done), None)
-    return render(request, "leaderboard/empty.html", {"checklist": tasks, "next_task": next_task})
-
-
-def _with_t_test(reading: Any, missing: NeedsJob) -> Reading:
-    return Reading(reading.request, reading.scope, reading.address, reading.view, missing)
-
-
-def _without_bad_choices(request: MemberRequest, suites: bool) -> AnyReading | None:
-    """Each choice is tried alone, so that one mistake doesn't cost the reader the others."""
-    query = request.GET.copy()
-    for name in "test", "level", "slice":
-        query[name] = ""
-    reading = open_reading(request, query, suites)
-    for name in "test", "level", "slice":
-        query[name] = request.GET.get(name, "")
-        try:
-            tried = open_reading(request, query, suites)
-            if isinstance(tried, Reading):
-                find_slice(tried.scope, tried.choices.slice)
-            reading = tried
-        except InputError:
-            query[name] = ""
-    request.GET = query  # type: ignore[assignment]
-    return reading
-
-
-def _refusal(reading: AnyReading | None, error: InputError) -> HttpResponse:
-    """It has the tabs and the menus, with which the reader can choose something else."""
-    if reading is None:
-        raise Http404
-    return reading.page("refused", 400, reason=str(error))

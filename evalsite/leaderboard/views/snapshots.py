@@ -11,7 +11,8 @@ from evalsite.leaderboard.downloads import board_download
 from evalsite.leaderboard.forms import SnapshotForm
 from evalsite.leaderboard.models import Snapshot
 from evalsite.leaderboard.views.boards import figures_context, table_context
-from evalsite.leaderboard.views.reading import AnyReading, with_reading
+from evalsite.leaderboard.views.opening import with_reading
+from evalsite.leaderboard.views.reading import AnyReading
 from evalsite.projects.access import MemberRequest, for_owners, for_viewers
 from evalsite.projects.deleting import Deletion, Entry
 from evalsite.projects.deletions import confirm_delete

@@ -11,8 +11,8 @@ from evalsite.projects.deletions import confirm_delete
 from evalsite.projects.pages import form_page
 
 INTRO = (
-    "A suite puts several splits side by side, with each metric's mean over them and the mean "
-    "rank. A system has those only once it has a score on every split."
+    "A suite puts several splits side by side, with their studies and judges, each metric's mean "
+    "and the mean rank. A system has those two only once it has a score on every split."
 )
 
 

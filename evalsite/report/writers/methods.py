@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
+from evalsite.corpus.reading import counted
 from evalsite.judgements.judged import CORRECTED
 from evalsite.judgements.preference import SIGNATURE as STRENGTH
 from evalsite.report import judge_tables
 from evalsite.report.model import Heading, Leaderboard, percent
 from evalsite.report.tables import visible
-from evalsite.report.wording import counted, listed
+from evalsite.report.wording import labels_of, listed
 
 
 def write(board: Leaderboard) -> bytes:
@@ -35,23 +36,34 @@ def _extent(headings: Sequence[Heading]) -> str:
 
 def _systems(board: Leaderboard) -> Iterator[str]:
     kinds = [row.kind for row in board.rows]
+    data = listed(board.splits) if board.splits else board.title
     sentence = f"We evaluated {counted(len(kinds) - kinds.count('reference'), 'system')}"
     if cheap := [row.name for row in board.rows if row.kind == "baseline"]:
         sentence += f", including the baseline{'s' * (len(cheap) > 1)} {listed(cheap)}"
-        sentence += "," * bool(board.title)
-    yield f"{sentence} on {board.title}." if board.title else f"{sentence}."
+        sentence += "," * bool(data)
+    yield f"{sentence} on {data}." if data else f"{sentence}."
     if "reference" in kinds:
         yield "The dataset's references were rated as a further system."
+    decodings: dict[str, list[str]] = {}
+    for row in board.rows:
+        if row.decoding:
+            decodings.setdefault(row.decoding, []).append(row.name)
+    for decoding, names in decodings.items():
+        yield f"We ran {listed(names)} with {decoding}."
 
 
 def _metrics(board: Leaderboard) -> Iterator[str]:
     splits: dict[str, list[Heading]] = {}
     for heading in board.headings:
         if heading.kind == "metric":
-            splits.setdefault(heading.study, []).append(heading)
+            splits.setdefault(heading.split, []).append(heading)
+    alike: dict[str, list[str]] = {}  # the splits that have the same metrics
     for split, metrics in splits.items():
         named = listed(f"{heading.title} ({heading.signature})" for heading in metrics)
-        yield f"On {f'{split}, with ' if split else ''}{_extent(metrics)}, we computed {named}."
+        extent = _extent(metrics)
+        alike.setdefault(named, []).append(f"{split} ({extent})" if split else extent)
+    for named, extents in alike.items():
+        yield f"On {listed(extents)}, we computed {named}."
 
 
 def _suite(board: Leaderboard) -> Iterator[str]:
@@ -66,36 +78,41 @@ def _suite(board: Leaderboard) -> Iterator[str]:
 
 
 def _ratings(board: Leaderboard) -> Iterator[str]:
-    studies: dict[str, list[Heading]] = {}
+    studies: dict[tuple[str, str], list[Heading]] = {}
     for heading in board.headings:
         if heading.kind == "rating":
-            studies.setdefault(heading.study, []).append(heading)
-    for study, criteria in studies.items():
-        agreement = {one.key: one for one in board.agreement}
-        found = [(_criterion(h), agreement[h.key]) for h in criteria if h.key in agreement]
+            studies.setdefault((heading.split, heading.study), []).append(heading)
+    agreement = {one.key: one for one in board.agreement}
+    for (split, study), criteria in studies.items():
+        found = [(h, agreement[h.key]) for h in criteria if h.key in agreement]
         annotators = max((one.annotators for _, one in found), default=0)
         who = f" by {counted(annotators, 'annotator')}" if annotators else ""
+        where = f"In the study “{study}”{f' on {split}' * bool(split)}, responses"
+        verb = "compared in pairs" if all(map(_is_preference, criteria)) else "rated"
         yield (
-            f"{f'In the study “{study}”, responses' if study else 'Responses'} to "
-            f"{_extent(criteria)}, were rated{who} for {listed(map(_scale, criteria))}."
+            f"{where if study else 'Responses'} to {_extent(criteria)}, were {verb}{who} for "
+            f"{listed(map(_scale, criteria))}."
         )
-        # The column of a preference has a note that says what its scores are.
-        if not all(STRENGTH in heading.signature for heading in criteria):
-            yield (
-                "A system's score is the mean, over its responses, of each response's mean rating."
-            )
         alphas = [
-            f"{one.alpha_text} for {title} ({one.level}; {one.responses:,} responses)"
-            for title, one in found
+            f"{one.alpha_text} for {_criterion(heading)} ({one.level}; {one.responses:,} "
+            f"{'pairs' if _is_preference(heading) else 'responses'})"
+            for heading, one in found
             if one.alpha is not None
         ]
         if alphas:
             yield f"Krippendorff's α was {listed(alphas)}."
+    # The column of a preference has a note that says what its scores are.
+    if not all(_is_preference(one) for criteria in studies.values() for one in criteria):
+        yield "A system's score is the mean, over its responses, of each response's mean rating."
+
+
+def _is_preference(heading: Heading) -> bool:
+    return STRENGTH in heading.signature
 
 
 def _criterion(heading: Heading) -> str:
     """What people rated. No judge has a part in their ratings, or in their agreement."""
-    return heading.title.removesuffix(CORRECTED)
+    return heading.title.replace(CORRECTED, "")
 
 
 def _scale(heading: Heading) -> str:
@@ -112,14 +129,17 @@ def _tests(board: Leaderboard) -> Iterator[str]:
             f"Intervals are at {percent(1 - level)}, from Student's t and the standard error of "
             f"leaving out one dialogue at a time (the jackknife){wilson}."
         )
-    tests: dict[str, list[str]] = {}
+    tests: dict[str, list[Heading]] = {}
     for heading in board.headings:
         if heading.test:
-            tests.setdefault(heading.test.replace("; ", " or the "), []).append(heading.label)
+            tests.setdefault(heading.test.replace("; ", " or the "), []).append(heading)
     if not tests:
         yield "No differences were tested."
         return
-    used = "; ".join(f"{listed(labels)} by the {test}" for test, labels in tests.items())
+    used = "; ".join(
+        f"{listed(dict.fromkeys(labels_of(own, board.headings)))} by the {test}"
+        for test, own in tests.items()
+    )
     yield (
         f"We tested all pairs of systems, two-sided and with the dialogue as the unit, on {used}. "
         f"P-values have {board.correction}, and the level is {percent(level)}. "
