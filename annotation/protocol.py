@@ -5,9 +5,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from annotation import sql, tutorial
+from annotation import handing_out, saving, sql, tutorial
 from annotation.models import Item
-from annotation.rating_session import Answer, RatingSession, Reply, open_session
+from annotation.rating_session import RatingSession, Reply, open_session
+from annotation.saving import Answer
 from annotation.schemas import Values
 from annotation.shown_questions import Given
 from annotation.tutorial import Later
@@ -32,7 +33,7 @@ class Resume(Action):
     draft: Number = 0
 
     def on(self, session: RatingSession) -> Reply | Later:
-        return tutorial.next_lesson(session) or session.current(self.draft)
+        return tutorial.next_lesson(session) or handing_out.current(session, self.draft)
 
 
 class Agree(Resume):
@@ -76,7 +77,7 @@ class Save(Action):
 
     def on(self, session: RatingSession) -> Reply:
         answers = [one.as_answer() for one in self.answers]
-        return session.save(self.task, answers, self.seconds, self.stay)
+        return saving.save(session, self.task, answers, self.seconds, self.stay)
 
 
 class Skip(Action):
@@ -87,7 +88,7 @@ class Skip(Action):
     def on(self, session: RatingSession) -> Reply:
         if not (reason := _text(self.reason)):
             raise InputError("Say why you are skipping this example.")
-        return session.skip(self.task, reason, self.answered)
+        return saving.skip(session, self.task, reason, self.answered)
 
 
 class Practise(Action):
@@ -133,7 +134,7 @@ def answer(token: str, body: bytes) -> bytes:
 def _reply(token: str, action: Action) -> Reply | Later:
     with open_session(token, changes_results=isinstance(action, Save | Skip)) as session:
         reply = action.on(session)
-        if action.ahead and not callable(reply) and (upcoming := session.upcoming()):
+        if action.ahead and not callable(reply) and (upcoming := handing_out.upcoming(session)):
             reply["next"] = upcoming
     return reply
 

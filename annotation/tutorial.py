@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.db.models import F
 from msgspec.structs import replace
 
-from annotation import exercises
+from annotation import exercises, handing_out
 from annotation.models import Annotator, Exercise
 from annotation.rating_session import RatingSession, Reply
 from annotation.schemas import Design, Plan, Values
@@ -55,7 +55,7 @@ def practise(session: RatingSession, number: int, values: Values) -> Reply | Lat
     """Feedback on an answer. A lesson is passed once all its answers are in range."""
     lessons = lessons_of(session)
     if not number <= min(len(lessons), session.lessons + 1):
-        return next_lesson(session) or session.current()
+        return next_lesson(session) or handing_out.current(session)
     lesson = lessons[number - 1]
     questionnaire = questionnaire_of(session.design, lesson)
     (sheet,) = questionnaire.sheets

@@ -12,10 +12,14 @@ from django.views.decorators.http import require_POST
 from annotation import assignment, protocol
 from annotation.criteria import Criterion
 from annotation.models import Annotator, Study
-from annotation.rating_session import LinkGone, StaleAnswer
+from annotation.rating_session import LinkGone
+from annotation.saving import StaleAnswer
 from annotation.schemas import Design, Options
 from annotation.views.links import GONE, by_link, crowd_page, notice
 from evalsite.errors import InputError
+
+# rating.js imports these. The page names them all, so that the browser fetches them together.
+MODULES = ["drawing", "notices", "question", "requests", "saving", "screen", "state", "submitting"]
 
 
 def _script(criterion: Criterion) -> str:
@@ -37,7 +41,8 @@ def rating_page(
         "longestComment": protocol.LONGEST_COMMENT,
     }
     context = {"setup": setup, "criteria": design.criteria, "instructions": instructions}
-    context["scripts"] = dict.fromkeys(map(_script, design.criteria))
+    modules = (static(f"annotation/{name}.js") for name in MODULES)
+    context["scripts"] = dict.fromkeys([*modules, *map(_script, design.criteria)])
     return render(request, "rating/page.html", context)
 
 
