@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from evalsite.errors import InputError
 from evalsite.inference import hub
-from tests.journeys.test_rating import rate_everything
+from tests.journeys.rating.steps import rate_everything
 from tests.support.site import serious_accessibility_faults
 
 EXAMPLES = 24
