@@ -19,7 +19,7 @@ UNKNOWN = 0  # in place of an annotator's number
 RULE = -1  # the same, for an empty response's lowest points
 
 
-class Rows(Struct, omit_defaults=True, gc=False):
+class BatchRows(Struct, omit_defaults=True, gc=False):
     """Items, systems and raters are given by their numbers in the study. A column whose cells would
     all be blank is stored as an empty list."""
 
@@ -40,12 +40,12 @@ class Rows(Struct, omit_defaults=True, gc=False):
         return len(self.item)
 
 
-decode_rows = msgspec.json.Decoder(Rows).decode
+decode_rows = msgspec.json.Decoder(BatchRows).decode
 
 
 def task_rows(
     design: Design, credits: Credits, item: int, rater: int, given: dict[int, Given], turn: int = 0
-) -> Rows:
+) -> BatchRows:
     """A row for each system that wrote each of the rated responses. `turn` is the plan's."""
     rows = (
         _pair_rows(credits, item, given, turn)
@@ -58,9 +58,9 @@ def task_rows(
     return rows
 
 
-def _pair_rows(credits: Credits, item: int, given: dict[int, Given], turn: int) -> Rows:
+def _pair_rows(credits: Credits, item: int, given: dict[int, Given], turn: int) -> BatchRows:
     groups = shown_groups(credits, turn)
-    rows = Rows(answers={key: [] for own in given.values() for key in own.values}, ranks=given)
+    rows = BatchRows(answers={key: [] for own in given.values() for key in own.values}, ranks=given)
     for group, own in sorted(given.items()):
         shown = (0, 1) if group == CHECK else groups[group]
         pairs = [(CHECK, CHECK, 0, 1)] if group == CHECK else credited_pairs(credits, shown)
@@ -77,10 +77,10 @@ def _pair_rows(credits: Credits, item: int, given: dict[int, Given], turn: int) 
     return rows
 
 
-def _response_rows(design: Design, credits: Credits, given: dict[int, Given]) -> Rows:
+def _response_rows(design: Design, credits: Credits, given: dict[int, Given]) -> BatchRows:
     blind = {one.key for one in design.criteria if not one.shows_reference}
     keys = dict.fromkeys(key for own in given.values() for key in own.values)
-    rows = Rows(answers={key: [] for key in keys})
+    rows = BatchRows(answers={key: [] for key in keys})
     for response, own in sorted(given.items()):
         for system in (CHECK,) if response == CHECK else credits.systems[response]:
             # Another system may have said the same as the reference, and been asked more.
@@ -97,7 +97,7 @@ def _response_rows(design: Design, credits: Credits, given: dict[int, Given]) ->
     return rows
 
 
-def task_answers(rows: Rows) -> dict[int, Given]:
+def task_answers(rows: BatchRows) -> dict[int, Given]:
     """The reverse of `task_rows`: a task's answers, by the response's number."""
     given = dict(rows.ranks)
     for row, response in enumerate(rows.response):

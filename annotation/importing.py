@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from annotation import matching, studies
 from annotation.base_models import check_name
-from annotation.batches import RULE, Rows
+from annotation.batches import RULE, BatchRows
 from annotation.models import Annotator, Item, JudgementBatch, Study, StudySystem
 from annotation.schemas import Design, stored
 from evalsite.corpus.choices import Choices
@@ -224,6 +224,6 @@ def _store(
         answers = {key: answer_list(own[part]) for key, own in ratings.answers.items()}
         ids = ratings.response[part].tolist() if has_ids else []
         others = opponents[part].tolist() if ratings.has_preferences else []
-        rows = stored(Rows(item, system, rater, answers, response_id=ids, opponent=others))
+        rows = stored(BatchRows(item, system, rater, answers, response_id=ids, opponent=others))
         with attempt.commit(**attempt.progress_fields(start / len(ratings))):
             JudgementBatch.objects.create(study=study, rows=rows, ratings=len(item))

@@ -14,6 +14,8 @@ def without_sessions(get_response: Handler) -> Handler:
         try:
             route = resolve(request.path_info, "annotation.work_urls")
         except Resolver404:
+            route = None
+        if route is None:  # This is outside `except`, or any later error's log would begin with it.
             return get_response(request)
         response = route.func(request, **route.kwargs)
         response["Content-Length"] = len(response.content)

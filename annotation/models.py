@@ -143,7 +143,7 @@ class JudgementBatch(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="batches")
     task = models.OneToOneField(Task, models.CASCADE, null=True, related_name="batch")
-    rows = models.TextField()  # a `batches.Rows`
+    rows = models.TextField()  # a `batches.BatchRows`
     # These repeat what `rows` holds, so that a query can count or find it.
     ratings = models.PositiveIntegerField()  # One that several systems share counts once.
     has_comment = models.BooleanField(default=False)

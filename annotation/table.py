@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from msgspec.structs import replace
 
 from annotation.base_models import pseudonym
-from annotation.batches import RULE, UNKNOWN, Rows, decode_rows
+from annotation.batches import RULE, UNKNOWN, BatchRows, decode_rows
 from annotation.comparisons import decided_by_rule
 from annotation.models import Item, Study, Task
 from annotation.schemas import CHECK, Design, Schedule, decode_credits
@@ -91,7 +91,7 @@ def read_table(
 def _task_statuses(
     study: Study,
     tasks: Sequence[Sequence[Any]],
-    parts: Sequence[Rows],
+    parts: Sequence[BatchRows],
     numbers: Mapping[str, Codes],
     statuses: Codes,
 ) -> Codes:
@@ -126,13 +126,13 @@ def _task_statuses(
 
 def _by_rule(
     design: Design, schedule: Schedule, items: QuerySet[Item], raters: Mapping[int, int]
-) -> Rows:
+) -> BatchRows:
     """Empty responses count only as far as the rating has come, or they would sink a system's
     early mean. An item that holds nothing else counts once the one before it is rated.
 
     `raters` says how many people's answers count on each item.
     """
-    rows, reached = Rows(answers={one.key: [] for one in design.criteria}), 1
+    rows, reached = BatchRows(answers={one.key: [] for one in design.criteria}), 1
     for number, stored_credits in items.values_list("number", "credits"):
         credits = decode_credits(stored_credits)
         if number in raters:
@@ -180,7 +180,7 @@ def _renamed(standing: Standing | None, names: Mapping[int, str]) -> Standing | 
 def _named(
     items: QuerySet[Item],
     names: Mapping[int, str],
-    parts: Sequence[Rows],
+    parts: Sequence[BatchRows],
     numbers: Mapping[str, Codes],
     statuses: Codes,
 ) -> Judgements:
@@ -224,13 +224,13 @@ def _response_ids(items: Codes, responses: Codes) -> Labels:
     return Labels(list(ids), codes)
 
 
-def _numbers(parts: Sequence[Rows], name: str) -> Codes:
+def _numbers(parts: Sequence[BatchRows], name: str) -> Codes:
     return np.fromiter(_joined(parts, name, -1), np.intp, sum(map(len, parts)))
 
 
-def _joined(parts: Sequence[Rows], name: str, blank: Any) -> list[Any]:
+def _joined(parts: Sequence[BatchRows], name: str, blank: Any) -> list[Any]:
     return list(chain.from_iterable(getattr(p, name) or repeat(blank, len(p)) for p in parts))
 
 
-def _answers(parts: Sequence[Rows], key: str) -> list[Any]:
+def _answers(parts: Sequence[BatchRows], key: str) -> list[Any]:
     return list(chain.from_iterable(p.answers.get(key) or repeat(None, len(p)) for p in parts))

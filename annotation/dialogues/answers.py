@@ -6,7 +6,7 @@ import msgspec
 from django import forms
 from django.utils import timezone
 
-from annotation.batches import Rows, decode_rows
+from annotation.batches import BatchRows, decode_rows
 from annotation.criteria import Criterion
 from annotation.dialogues.models import DialogueStudy, Item, Task
 from annotation.protocol import LONGEST_COMMENT
@@ -88,7 +88,7 @@ class AnswersForm(Form):
 
     def save(self) -> None:
         task, given, size = self.task, self.cleaned_data, len(self.sides)
-        rows = Rows(
+        rows = BatchRows(
             item=[task.item.number] * size,
             system=task.item.systems or [0],
             rater=[task.person.number] * size,

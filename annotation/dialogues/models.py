@@ -128,7 +128,7 @@ class Task(models.Model):
     active_at = models.DateTimeField(default=timezone.now)  # It stays once the task is done.
     ending = models.TextField(default="")  # what its person is told, if it ended in an unusual way
     unused_text = models.TextField(default="")  # a turn that came after somebody else's
-    rows = models.TextField(default="")  # its judgements, as a `batches.Rows`
+    rows = models.TextField(default="")  # its judgements, as a `batches.BatchRows`
 
     class Meta:
         ordering = ["number"]

@@ -85,6 +85,19 @@ class SettingsForm(OptionsForm, InStudyForm):
         return self.study.get_absolute_url()
 
 
+def _direction_fields() -> tuple[forms.CharField, forms.CharField]:
+    lower = forms.CharField(
+        max_length=1000, required=False, label="Criteria on which less is better"
+    )
+    higher = forms.CharField(
+        max_length=1000,
+        required=False,
+        label="Criteria on which more is better",
+        help_text="Only for those whose names suggest otherwise, such as rank.",
+    )
+    return lower, higher
+
+
 class ImportForm(InProjectForm):
     files = UploadsField(  # type: ignore[assignment]
         label="File",
@@ -104,15 +117,7 @@ class ImportForm(InProjectForm):
         required=False,
         help_text="Column names, between commas. By default, every column that holds ratings.",
     )
-    lower_is_better = forms.CharField(
-        max_length=1000, required=False, label="Criteria on which less is better"
-    )
-    higher_is_better = forms.CharField(
-        max_length=1000,
-        required=False,
-        label="Criteria on which more is better",
-        help_text="Only for those whose names suggest otherwise, such as rank.",
-    )
+    lower_is_better, higher_is_better = _direction_fields()
 
     def save(self) -> str:
         return importing.import_file(**self.cleaned_data, confirm=True).get_absolute_url()
@@ -125,15 +130,7 @@ class RatedTableForm(InProjectForm):
         "have knowledge, a reference, an id and an annotator.",
     )
     name = forms.CharField(max_length=100, required=False, help_text="By default, the file's name.")
-    lower_is_better = forms.CharField(
-        max_length=1000, required=False, label="Criteria on which less is better"
-    )
-    higher_is_better = forms.CharField(
-        max_length=1000,
-        required=False,
-        label="Criteria on which more is better",
-        help_text="Only for those whose names suggest otherwise, such as rank.",
-    )
+    lower_is_better, higher_is_better = _direction_fields()
 
     def save(self) -> str:
         dataset = start_unpacking(self.project, **self.cleaned_data, confirm=True)

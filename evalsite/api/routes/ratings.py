@@ -17,7 +17,6 @@ from evalsite.projects.models import Role
 from evalsite.projects.pages import download
 
 router = Router(tags=["Annotators and ratings"])
-Context = dict[str, MemberRequest]
 # On one line, since the form takes one name a line.
 Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x85\u2028\u2029]+$")]
 
@@ -32,11 +31,11 @@ class AnnotatorJson(Schema):
     examples: int = schemas.from_("done", "Those that they have finished.")
 
     @staticmethod
-    def resolve_name(annotator: models.Annotator, context: Context) -> str | None:
+    def resolve_name(annotator: models.Annotator, context: schemas.Context) -> str | None:
         return annotator.name if context["request"].membership.can_edit else None
 
     @staticmethod
-    def resolve_link(annotator: models.Annotator, context: Context) -> str | None:
+    def resolve_link(annotator: models.Annotator, context: schemas.Context) -> str | None:
         request = context["request"]
         if annotator.token and request.membership.can_edit:
             return request.build_absolute_uri(annotator.get_absolute_url())

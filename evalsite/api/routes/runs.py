@@ -32,9 +32,10 @@ from evalsite.projects.editing import changing
 from evalsite.runs import registering
 from evalsite.runs.deletions import RunDeletion
 from evalsite.runs.downloads import run_download
-from evalsite.runs.models import Run, RunQuerySet, ScoringPlan
+from evalsite.runs.models import Run, ScoringPlan
 from evalsite.runs.scoring import change_plan
 from evalsite.runs.variants import run_baseline, start_run
+from evalsite.runs.views.runs import runs_of
 from generators.registry import BASELINES
 
 router = Router(tags=["Runs"])
@@ -100,10 +101,6 @@ class ScoringJson(Schema):
     lowercase: bool = schemas.from_("options.lowercase")
     stem: bool = schemas.from_("options.stem")
     metric_options: dict[str, OptionValue] = schemas.from_("options.metric_options")
-
-
-def runs_of(request: MemberRequest) -> RunQuerySet:
-    return Run.objects.filter(variant__project=request.project).with_jobs()
 
 
 def find(request: MemberRequest, run_id: int) -> Run:
