@@ -82,7 +82,8 @@ BROKER_URL = env.str("BROKER_URL", "") or f"sqla+sqlite:///{EMBEDDED_BROKER}"
 MEMORY_LIMIT = int(env.float("EVALSITE_MEMORY_GB", 0) * 2**30)  # 0 is 80% of the host's
 MODEL_SILENCE = timedelta(minutes=env.float("EVALSITE_MODEL_MINUTES", 120))
 
-CHAT_MODELS = max(env.int("EVALSITE_CHAT_MODELS", 4), 1)  # kept loaded, by each model worker
+# How many variants each model worker keeps loaded. With 0, `dispatching.most_loaded` decides.
+CHAT_MODELS = max(env.int("EVALSITE_CHAT_MODELS", 0), 0)
 CHAT_IDLE = timedelta(minutes=env.float("EVALSITE_CHAT_IDLE_MINUTES", 10))
 CHAT_REPLY = timedelta(minutes=env.float("EVALSITE_CHAT_REPLY_MINUTES", 15))
 

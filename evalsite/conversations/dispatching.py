@@ -10,7 +10,7 @@ from collections import defaultdict
 
 from django.conf import settings
 from django.db import close_old_connections, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from evalsite.conversations.models import HELD_STATES, OPEN_STATES, Message
@@ -23,6 +23,7 @@ from evalsite.jobs.models import CHAT_QUEUE, Job
 from evalsite.runs.models import Variant
 
 QUIET_POLL, BUSY_POLL = 0.25, 0.05  # In seconds, without and with a loaded model.
+USUALLY_LOADED = 4
 
 
 def _open_jobs() -> QuerySet[Job]:
@@ -79,12 +80,21 @@ def end_stuck_jobs() -> None:
         lifecycle.cancel(job)
 
 
+def most_loaded() -> int:
+    """All the variants of a live study stay loaded, or the wait for one would give it away."""
+    if settings.CHAT_MODELS:
+        return settings.CHAT_MODELS
+    in_studies = Message.objects.open().exclude(conversation__topic=None)
+    last = in_studies.aggregate(side=Max("conversation__participants__side", default=0))["side"]
+    return max(USUALLY_LOADED, last + 1)
+
+
 def claim(worker: str) -> Job | None:
     """Where the worker has all the models that it may load, the one idle longest makes room."""
     if not lifecycle.claimable().filter(queue=CHAT_QUEUE).exists():
         return None
     own = _open_jobs().filter(state=jobs.State.RUNNING, worker=worker)
-    if own.count() >= settings.CHAT_MODELS:
+    if own.count() >= most_loaded():
         idle = own.exclude(messages__state__in=OPEN_STATES).order_by("ends_at").first()
         if idle is None:
             return None

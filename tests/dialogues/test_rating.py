@@ -13,6 +13,7 @@ from scipy import stats
 import evalsite
 from annotation.dialogues.models import Item, Task
 from annotation.dialogues.results import study_board
+from evalsite.conversations import dispatching
 from evalsite.conversations.models import Message
 from evalsite.runs.variants import add_variant, run_baseline
 from tests.support.project import work_off_jobs, write_replies
@@ -90,6 +91,17 @@ def test_no_wait_tells_which_variant_is_shown(begin, variants):
     assert one.look().step == "waiting"
     item = Item.objects.get()
     assert item.shown_at - item.moved_at == timedelta(seconds=50)
+
+
+def test_a_worker_keeps_all_of_a_studys_variants_loaded(begin, project, settings):
+    chosen = [add_variant(project, f"v{n}", generator="echo").pk for n in range(6)]
+    _, (one,) = begin(1, kind="live", variants=chosen)
+    one.next().send("Hello")
+    dispatching.hand_out()
+    settings.CHAT_MODELS = 2  # What the administrator sets is a limit.
+    assert len(list(iter(lambda: dispatching.claim("worker"), None))) == 2
+    settings.CHAT_MODELS = 0
+    assert len(list(iter(lambda: dispatching.claim("worker"), None))) == 4
 
 
 def test_two_side_by_side_give_ratings_and_a_preference(begin, api, variants, tmp_path):
