@@ -22,6 +22,10 @@ INTERFACES = {
     "page": site.by_page,
     "api": site.by_api,
 }
+# The API starts the same jobs as a page does, and a call does the same work as a command. So on the
+# large input, these two leave out the parts that are nearly all such work.
+TIMED_ELSEWHERE = {("large", "api"), ("large", "python")}
+LONG_PARTS = {"generating", "models"}
 PACKAGES = ["annotation", "benchmarks", "evalsite", "generators"]
 
 
@@ -52,7 +56,9 @@ def main(sizes, interfaces, parts, dataset, peers):
         with tempfile.TemporaryDirectory() as folder:
             work = write_workload(Path(folder), dataset, SIZES[size], parts)
             for interface in interfaces:
-                INTERFACES[interface](sheet, work)
+                left_out = LONG_PARTS if (size, interface) in TIMED_ELSEWHERE else ()
+                own = [part for part in parts if part not in left_out]
+                INTERFACES[interface](sheet, work._replace(parts=own))
     print(sheet.tables())
 
 

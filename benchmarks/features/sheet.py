@@ -15,7 +15,7 @@ from tabulate import tabulate
 from benchmarks.features.peers import PEERS
 
 # Shorter work is done up to three times, and the best counts. Longer work hides its imports.
-REPEATED_BELOW, WARMED_UP_BELOW = 1.5, 15
+REPEATED_BELOW, WARMED_UP_BELOW = 1, 15
 
 
 class Cost(NamedTuple):

@@ -43,8 +43,8 @@ class Size(NamedTuple):
 
 # The large one is ten times SGD's test split, and ten times a study of 800 examples.
 SIZES = {
-    "small": Size("small", 450, 4, 60, 25, 8),
-    "large": Size("large", 45_000, 10, 8_000, 250, 80),
+    "small": Size("small", 450, 4, 60, 25, 4),
+    "large": Size("large", 45_000, 10, 8_000, 100, 40),
 }
 WARM_UP = Size("warm-up", 120, 2, 30, 25, 1)
 

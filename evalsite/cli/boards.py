@@ -3,13 +3,14 @@
 import atexit
 import gc
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
+from evalsite.cli.options import FILE_TO_WRITE, format_options, together
 from evalsite.corpus.writing import check_destination, write_whole
 from evalsite.errors import InputError
 from evalsite.report.formats import EXPORTS, render
@@ -18,21 +19,12 @@ from evalsite.stats.method import TESTS
 if TYPE_CHECKING:
     from evalsite.report.model import Leaderboard
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-OPTIONS = [
-    click.option(
-        "--format",
-        type=click.Choice(list(EXPORTS), case_sensitive=False),
-        help="By default table, or the format that --out's extension names.",
-    ),
-    click.option(
-        "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
-    ),
+board_options = together(
+    format_options(EXPORTS),
     click.option("--sort", default="", metavar="COLUMN", help="Order the rows by this column."),
     click.option(
         "--bundle",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FILE_TO_WRITE,
         help="Also write a zip of the inputs, with the commands that give the same numbers.",
     ),
     click.option(
@@ -47,13 +39,7 @@ OPTIONS = [
     click.option(
         "--samples", type=int, help="For resampling. By default as many as the correction needs."
     ),
-]
-
-
-def board_options(command: Command) -> Command:
-    for option in reversed(OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def collect_garbage_seldom() -> None:
@@ -93,8 +79,12 @@ def print_or_write(content: bytes, out: Path | None) -> None:
 
 def deliver(board: "Leaderboard", format: str, out: Path | None) -> None:
     print_or_write(render(board, format), out)
-    if format == "csv":  # the one format with no room for notes
-        from evalsite.report.tables import visible
+    tell_notes(board.notes, format)
 
-        for note in board.notes:
-            click.echo(visible(note), err=True)
+
+def tell_notes(notes: Iterable[str], format: str) -> None:
+    """CSV is the one format with no room for them."""
+    from evalsite.report.tables import visible
+
+    for note in notes if format == "csv" else ():
+        click.echo(visible(note), err=True)

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from evalsite.cli.boards import choose_format, print_or_write
+from evalsite.cli.boards import choose_format, print_or_write, tell_notes
+from evalsite.cli.options import format_options
 from evalsite.cli.reading import DATASET, PATH, tell_readings
 from evalsite.cli.scoring import model_folders, scoring_options, showing_progress
 from evalsite.corpus.reading import Reading
@@ -31,12 +32,7 @@ from evalsite.report.formats import FORMATS
     show_default=True,
 )
 @click.option("--level", default=0.05, show_default=True, help="The significance level.")
-@click.option(
-    "--format",
-    type=click.Choice(list(FORMATS), case_sensitive=False),
-    help="By default table, or the format that --out's extension names.",
-)
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@format_options(FORMATS)
 @scoring_options
 def command(
     dataset: Path, outputs: tuple[Path, ...], format: str | None, out: Path | None, **options: Any
@@ -56,8 +52,4 @@ def command(
         table = correlate(dataset, outputs, progress=progress, readings=readings, **options)
     tell_readings(readings)
     print_or_write(table.export(format), out)
-    if format == "csv":  # the one format with no room for notes
-        from evalsite.report.tables import visible
-
-        for note in table.notes:
-            click.echo(visible(note), err=True)
+    tell_notes(table.notes, format)

@@ -1,11 +1,11 @@
 """What `generate` and `submit` share: the options for decoding and for the prompt."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 from msgspec.structs import asdict
 
+from evalsite.cli.options import together
 from evalsite.errors import InputError
 from generators.settings import (
     PLACEHOLDERS,
@@ -19,7 +19,7 @@ from generators.settings import (
 
 _USUAL = Decoding()
 NAMES = tuple(Settings().flat())
-OPTIONS = [
+settings_options = together(
     click.option(
         "--strategy",
         type=click.Choice(["greedy", "beam", "sample"]),
@@ -56,13 +56,7 @@ OPTIONS = [
     ),
     click.option("--chat-template/--no-chat-template", default=None, help="If the model has one."),
     click.option("--layout", help=f"Your own prompt, with {' '.join(PLACEHOLDERS)}."),
-]
-
-
-def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def _given(settings: type[Decoding | Prompt], options: dict[str, Any]) -> dict[str, Any]:

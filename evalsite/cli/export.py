@@ -1,9 +1,12 @@
-from contextlib import ExitStack
+"""`evalsite export`"""
+
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
+from evalsite.cli.options import FILE_TO_WRITE
 from evalsite.cli.reading import (
     DATASET,
     pop_choices,
@@ -17,7 +20,7 @@ from evalsite.cli.reading import (
 @click.argument("dataset", nargs=-1, required=True, type=DATASET)
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE_TO_WRITE,
     help="Write to this file, gzipped if its name ends in .gz.",
 )
 @table_options
@@ -26,7 +29,6 @@ def command(
     dataset: tuple[Path, ...], out: Path | None, split_seed: int | None, **options: Any
 ) -> None:
     """Write a dataset in the native format."""
-    import gzip
     import shutil
     import sys
     import tempfile
@@ -34,19 +36,17 @@ def command(
     from evalsite.corpus.datasets import iter_dialogues
     from evalsite.corpus.native import write_dataset
     from evalsite.corpus.reading import Reading
-    from evalsite.corpus.writing import check_destination, write_whole
+    from evalsite.corpus.writing import check_destination, write_whole_or_gzipped
 
     if out:
         check_destination(out, dataset)
     # All is read before anything is written, so that a pipe never gets half a dataset either.
-    with tempfile.TemporaryFile() as whole, ExitStack() as stack:
+    with tempfile.TemporaryFile() as whole:
         readings: list[Reading] = []
         choices = pop_choices(options)
         dialogues = iter_dialogues(dataset, split_seed=split_seed, readings=readings, **choices)
         write_dataset(whole, dialogues)
         tell_readings(readings)
         whole.seek(0)
-        file: Any = stack.enter_context(write_whole(out)) if out else sys.stdout.buffer
-        if out and out.suffix.lower() == ".gz":
-            file = stack.enter_context(gzip.GzipFile(out.name, "wb", fileobj=file))
-        shutil.copyfileobj(whole, file)
+        with write_whole_or_gzipped(out) if out else nullcontext(sys.stdout.buffer) as file:
+            shutil.copyfileobj(whole, file)

@@ -1,6 +1,5 @@
 """`evalsite generate`: a model's responses on a split, as a file of outputs."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ import click
 from msgspec.structs import replace
 
 from evalsite.cli.decoding import decoding_from, settings_from, settings_options
+from evalsite.cli.options import FILE_TO_WRITE
 from evalsite.cli.reading import (
     DATASET,
     pop_choices,
@@ -18,19 +18,12 @@ from evalsite.cli.reading import (
     table_options,
     tell_readings,
 )
+from evalsite.cli.serving import served_options, server_from
 from evalsite.cli.sweeping import PARTS, parts_options, plot_sweep, run_sweep
 from evalsite.corpus.model import DEFAULT_SPLIT, Dataset, Example, Response
 from evalsite.corpus.writing import check_destination, write_whole
 from evalsite.errors import InputError
 from generators.endpoint.response_cache import FileCache
-from generators.endpoint.server import (
-    CONCURRENCY,
-    MAX_CONCURRENCY,
-    MOST_PRICE,
-    Server,
-    check_address,
-    check_key,
-)
 from generators.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,14 +31,12 @@ if TYPE_CHECKING:
 
 # Large enough for batches of like length, and small enough to show progress.
 CHUNK = 512
-# Not an option, which other users could see. Not OPENAI_API_KEY, which is meant for one host.
-KEY_VARIABLE = "EVALSITE_API_KEY"
 
 
 @click.command("generate", context_settings={"show_default": True})
 @click.argument("model")
 @click.argument("dataset", type=DATASET)
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="The file to write.")
+@click.option("--out", type=FILE_TO_WRITE, help="The file to write.")
 @click.option("--show-prompt", is_flag=True, help="Only print what the model would read.")
 @click.option("--split", default=DEFAULT_SPLIT)
 @click.option("--limit", type=click.IntRange(min=1), help="Only the split's first examples.")
@@ -53,7 +44,7 @@ KEY_VARIABLE = "EVALSITE_API_KEY"
 @parts_options
 @click.option(
     "--sweep-plot",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE_TO_WRITE,
     callback=lambda context, option, path: _plot_path(path),
     help="A .svg, .pdf or .png of the metric by step.",
 )
@@ -64,18 +55,7 @@ KEY_VARIABLE = "EVALSITE_API_KEY"
     help="Take the user's acts from this NLU model, and not from the dataset.",
 )
 @click.option("--perplexity/--no-perplexity", default=True, help="Also score each reference.")
-@click.option("--endpoint", metavar="URL", help=f"Where MODEL is served. Key: ${KEY_VARIABLE}.")
-@click.option(
-    "--concurrency",
-    type=click.IntRange(1, MAX_CONCURRENCY),
-    help=f"Requests to the endpoint at once.  [default: {CONCURRENCY}]",
-)
-@click.option(
-    "--price",
-    type=(click.FloatRange(0, MOST_PRICE), click.FloatRange(0, MOST_PRICE)),
-    metavar="IN OUT",
-    help="The endpoint's prices for a million input and output tokens.",
-)
+@served_options
 @table_options
 @split_seed_option
 def command(
@@ -221,16 +201,6 @@ def _plot_path(path: Path | None) -> Path | None:
     if path and not (path.suffix in (".svg", ".pdf", ".png") and path.parent.is_dir()):
         raise click.BadParameter("Name a .svg, .pdf or .png file in a folder that exists.")
     return path
-
-
-def server_from(model: str, options: dict[str, Any]) -> Server | None:
-    if options["endpoint"] is None:
-        for name in filter(options.get, ["concurrency", "price"]):
-            raise InputError(f"--{name} is for a served model. Give its --endpoint too.")
-        return None
-    address, key = check_address(options["endpoint"]), os.environ.get(KEY_VARIABLE, "")
-    concurrency = options["concurrency"] or CONCURRENCY
-    return Server(address, address, model, check_key(key), concurrency, prices=options["price"])
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from evalsite.cli.boards import choose_format, print_or_write
+from evalsite.cli.options import format_options
 from evalsite.cli.reading import (
     DATASET,
     pop_choices,
@@ -18,12 +19,7 @@ from evalsite.report.formats import FORMATS
 
 @click.command("inspect")
 @click.argument("dataset", nargs=-1, required=True, type=DATASET)
-@click.option(
-    "--format",
-    type=click.Choice(list(FORMATS), case_sensitive=False),
-    help="By default table, or the format that --out's extension names.",
-)
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@format_options(FORMATS)
 @table_options
 @split_seed_option
 def command(

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evalsite.cli.generate import KEY_VARIABLE, server_from
+from evalsite.cli.options import FILE_TO_WRITE
 from evalsite.cli.reading import (
     DATASET,
     PATH,
@@ -16,13 +16,11 @@ from evalsite.cli.reading import (
     tell_readings,
 )
 from evalsite.cli.scoring import showing_progress
+from evalsite.cli.serving import SERVED, served_options, server_from
 from evalsite.corpus.model import DEFAULT_SPLIT
 from evalsite.corpus.reading import Reading
 from evalsite.judges.replies import MAX_TOKENS
-from generators.endpoint.server import MAX_CONCURRENCY, MOST_PRICE
 from generators.settings import MAX_NEW_TOKENS
-
-SERVED = ("endpoint", "concurrency", "price")
 
 
 def _questions(
@@ -38,7 +36,7 @@ def _questions(
 @click.argument("judge")
 @click.argument("dataset", type=DATASET)
 @click.argument("outputs", type=PATH, nargs=-1, required=True)
-@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--out", required=True, type=FILE_TO_WRITE)
 @click.option(
     "--criteria",
     default="",
@@ -72,14 +70,7 @@ def _questions(
     type=click.IntRange(min=1),
     help="Only so many examples: those in --ratings, and others at random.",
 )
-@click.option("--endpoint", metavar="URL", help=f"Where JUDGE is served. Key: ${KEY_VARIABLE}.")
-@click.option("--concurrency", type=click.IntRange(1, MAX_CONCURRENCY), help="Requests at once.")
-@click.option(
-    "--price",
-    type=(click.FloatRange(0, MOST_PRICE), click.FloatRange(0, MOST_PRICE)),
-    metavar="INPUT OUTPUT",
-    help="The endpoint's prices for a million input and output tokens.",
-)
+@served_options
 @click.option(
     "--max-new-tokens",
     type=click.IntRange(1, MAX_NEW_TOKENS),

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from evalsite.cli.options import FILE_TO_WRITE
 from evalsite.cli.reading import (
     DATASET,
     pop_choices,
@@ -17,7 +18,7 @@ from evalsite.cli.reading import (
 @click.command("label")
 @click.argument("model", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("dataset", nargs=-1, required=True, type=DATASET)
-@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--out", required=True, type=FILE_TO_WRITE)
 @click.option("--replace", is_flag=True, help="Also the turns that have acts, in place of those.")
 @table_options
 @split_seed_option
@@ -34,19 +35,13 @@ def command(
     MODEL is the folder that `train --model nlu` wrote. Each turn that it labels is marked
     "model_labelled". The file is gzipped if its name ends in .gz.
     """
-    import gzip
-    from contextlib import ExitStack
-
     from evalsite.corpus.datasets import read_dataset
     from evalsite.corpus.native import write_dataset
-    from evalsite.corpus.writing import write_whole
+    from evalsite.corpus.writing import write_whole_or_gzipped
     from generators.nlu.labelling import describe_labels, label
     from generators.nlu.model import NluModel
 
-    with ExitStack() as stack:
-        file: Any = stack.enter_context(write_whole(out, [*dataset, *model.iterdir()]))
-        if out.suffix.lower() == ".gz":
-            file = stack.enter_context(gzip.GzipFile(out.name, "wb", fileobj=file))
+    with write_whole_or_gzipped(out, [*dataset, *model.iterdir()]) as file:
         nlu = NluModel.load(model)
         data = read_dataset(dataset, split_seed=split_seed, **pop_choices(options))
         tell_readings(data.readings)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from evalsite.cli.options import Command
 
 if TYPE_CHECKING:
     from evalsite.corpus.choices import Choices
     from evalsite.corpus.reading import Reading
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 PATH = click.Path(exists=True, path_type=Path)
 

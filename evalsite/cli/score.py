@@ -8,6 +8,7 @@ from click.core import ParameterSource
 
 from evalsite.cli.boards import board_options, check_bundle, choose_format, deliver
 from evalsite.cli.gating import end_with_verdicts, gate_option, require_baseline
+from evalsite.cli.options import FILE_TO_WRITE
 from evalsite.cli.reading import DATASET, PATH, tell_readings
 from evalsite.cli.scoring import model_folders, scoring_options, showing_progress
 from evalsite.corpus.reading import Reading
@@ -21,7 +22,7 @@ from evalsite.report.gate import UNTESTED, Verdict, gate_verdict
 @scoring_options
 @click.option(
     "--per-response",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE_TO_WRITE,
     help="Also write each response's scores, as .csv, .tsv, .jsonl or .xlsx.",
 )
 @click.option("--baseline", default="", help="The system to compare with: its name, or its file.")

@@ -8,14 +8,15 @@ from typing import Any
 
 import click
 
-from evalsite.cli.reading import PATH, Command, output_options, split_seed_option, table_options
+from evalsite.cli.options import together
+from evalsite.cli.reading import PATH, output_options, split_seed_option, table_options
 from evalsite.corpus.model import DEFAULT_SPLIT
 from evalsite.metrics.registry import DEFAULT_METRICS, METRICS
 
 ON_REQUEST = [name for name in METRICS.built_in if name not in DEFAULT_METRICS]
 CLEAR_LINE = "\r\x1b[K"
 
-OPTIONS = [
+scoring_options = together(
     click.option(
         "--split", default=DEFAULT_SPLIT, show_default=True, help="The split to score on."
     ),
@@ -60,14 +61,10 @@ OPTIONS = [
         metavar="COLUMN",
         help="An imported score on which more is better, though its name suggests otherwise.",
     ),
-]
-
-
-def scoring_options(command: Command) -> Command:
-    command = table_options(output_options(split_seed_option(command)))
-    for option in reversed(OPTIONS):
-        command = option(command)
-    return command
+    table_options,
+    output_options,
+    split_seed_option,
+)
 
 
 def model_folders(options: dict[str, Any]) -> list[Path]:

@@ -1,12 +1,12 @@
 """The options for a checkpoint's parts, and a sweep over its snapshots on the command line."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import replace
 
+from evalsite.cli.options import together
 from evalsite.errors import InputError
 from evalsite.metrics.registry import DEFAULT_METRICS
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from generators.sweeps import Sweep
 
 PARTS = ("base", "tokenizer", "sweep_metric")
-_OPTIONS = [
+parts_options = together(
     click.option("--base", default="", metavar="MODEL", help="An adapter's base model."),
     click.option("--tokenizer", default="", metavar="MODEL", help="Use this model's tokenizer."),
     click.option(
@@ -24,13 +24,7 @@ _OPTIONS = [
         type=click.Choice(DEFAULT_METRICS, case_sensitive=False),
         help="Run each checkpoint-N on dev, and use the best by this metric.",
     ),
-]
-
-
-def parts_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def run_sweep(

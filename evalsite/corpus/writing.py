@@ -1,12 +1,13 @@
 """Writes a file that a user has named: whole or not at all, and never over an input."""
 
+import gzip
 import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from evalsite.errors import InputError
 
@@ -50,6 +51,17 @@ def write_whole(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def write_whole_or_gzipped(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
+    """As `write_whole`, and compressed if the name ends in .gz."""
+    with write_whole(path, inputs) as file:
+        if path.suffix.lower() != ".gz":
+            yield file
+            return
+        with gzip.GzipFile(path.name, "wb", fileobj=file) as packed:
+            yield cast(BinaryIO, packed)
 
 
 def _is_stream(path: Path) -> bool:

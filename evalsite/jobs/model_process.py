@@ -4,6 +4,7 @@ Calls arrive pickled, from the trusted parent. Answers leave as plain data, so t
 gone wrong can't run anything there.
 """
 
+import gc
 import os
 import pickle
 import sys
@@ -31,6 +32,7 @@ def report(value: object) -> None:
 
 
 def serve() -> None:
+    gc.set_threshold(50_000)  # Importing torch makes a million objects, which all stay alive.
     when_parent_ends(lambda: os._exit(0))
     while True:
         try:

@@ -7,7 +7,7 @@ from importlib import import_module
 import django
 
 # Elsewhere these are imported inside functions, so that commands without them start quickly.
-SLOW_IMPORTS = ["evalsite.celery", "celery.signals", "sacrebleu", "rapidfuzz.process"]
+SLOW_IMPORTS = ["evalsite.celery", "celery.signals", "scipy.special", "rapidfuzz.process"]
 SLOW_IMPORTS += [f"evalsite.corpus.{name}" for name in ("delimited", "fairseq", "json_tables")]
 
 os.dup2(2, 1)  # Libraries print, and standard output is kept for the launcher's messages.
