@@ -1,6 +1,7 @@
 """The features through a running site."""
 
 import shutil
+from functools import cached_property
 from itertools import count
 
 from benchmarks.features import workload
@@ -12,9 +13,9 @@ from evalsite.inference import hub
 from evalsite.metrics.registry import DEFAULT_METRICS
 from evalsite.report.formats import EXPORTS
 from generators.training.recipe import DEFAULT_ENCODER
+from tests.support.crowd import PersistentTalker
 from tests.support.served import ChatServer
 from tests.support.site import EVALSITE, wait_for
-from tests.support.talkers import PersistentTalker
 from tests.support.visitors import MODEL_SETTINGS, SimulatedAnnotator
 
 STUDY = {"overlap": 1, "seed": 0, "built_in": ["fluency", "adequacy"]}
@@ -125,16 +126,21 @@ class Tour(Visit):
         self.import_ratings("analyse preferences", "preferences.csv")
         with self.timing("unpack rated responses"):
             self.unpack("rated.csv")
-        study = self.unpack("few.csv")
+        study, _ = self.few
         with workload.served_judge() as server:
             endpoint = self.add_endpoint("judge", server)
             with self.timing("a served judge"):
                 self.add_judge(study, "prompted", endpoint=endpoint)
 
-    def unpack(self, name, **fields):
-        self.post("datasets/new/rated/", "datasets/rated", files=self.upload(name), **fields)
+    def unpack(self, name):
+        self.post("datasets/new/rated/", "datasets/rated", files=self.upload(name))
         self.site.finish_jobs()
-        return f"studies/{self.last('annotation_study')}"
+
+    @cached_property
+    def few(self):
+        """The study and the split on which models score and judge."""
+        self.unpack("few.csv")
+        return f"studies/{self.last('annotation_study')}", self.last("projects_split")
 
     def add_judge(self, study, kind, **fields):
         self.post(f"{study}/judges/{kind}/", f"{study}/judges/{kind}", **fields)
@@ -189,7 +195,7 @@ class Tour(Visit):
             address = f"/rate/talk/{self.newest_token('dialogues_person')}/"
             talker = PersistentTalker(self.site, address)
             with self.timing("send 15 messages in a live study"):
-                while len(talker.acknowledged) < 15:
+                while len(talker.messages) < 15:
                     talker.take_a_step()
                     self.wait_for_replies()
         self.look("results of a live study", f"{page}/", f"{route}/leaderboard")
@@ -217,12 +223,12 @@ class Tour(Visit):
                 self.post("variants/new/served/", "variants/served", limit=limit, **fields)
 
     def models(self):
-        study = self.unpack("few.csv", name="For models")
+        study, split = self.few
         with self.timing("a learnt judge"):
             self.add_judge(study, "learnt")
         with self.timing("score, BERTScore and faithfulness"):
             options = {"bertscore.model": workload.SMALL_ENCODER}
-            self.choose_metrics(self.last("projects_split"), workload.MODEL_METRICS, **options)
+            self.choose_metrics(split, workload.MODEL_METRICS, **options)
         self.train()
         with self.timing("train an NLU model"):
             fields = {"dataset": self.dataset, "epochs": workload.NLU_EPOCHS, "seed": 0}
@@ -261,7 +267,7 @@ class Tour(Visit):
         site, folder = self.site, self.work.folder
 
         def time(feature, *arguments):
-            environment = site.environment | {"EVALSITE_TOKEN": self.token}
+            environment = site.environment | {"EVALSITE_TOKEN": self.pages.token}
             cost, _ = run([*EVALSITE, *arguments], env=environment)
             self.sheet.add(feature, "Command", self.work, cost)
 

@@ -5,12 +5,6 @@ from contextlib import contextmanager
 from evalsite.cli.client import Client
 from tests.support.visitors import Researcher
 
-NEW_TOKEN = """
-from evalsite.accounts.links import first_user
-from evalsite.api.models import Token
-print(Token.issue(first_user(), "benchmark"))
-"""
-
 
 class Visit:
     """Each request names a page and an API route, and the interface decides which is asked."""
@@ -18,8 +12,7 @@ class Visit:
     def __init__(self, sheet, work, site, interface):
         self.sheet, self.work, self.site, self.interface = sheet, work, site, interface
         self.pages = Researcher(site).new_project()
-        self.token = site.python(NEW_TOKEN).strip()
-        self.api = Client(site.address, self.token, print)
+        self.api = Client(site.address, self.pages.token, print)
         self.by_page = interface == "Page"
 
     @contextmanager
