@@ -13,6 +13,8 @@ import zipfile
 from functools import cached_property
 from itertools import count
 
+from tenacity import retry, stop_after_attempt, wait_fixed
+
 from tests.support.project import json_lines
 from tests.support.served import completion, last_message
 from tests.support.visitors import MODEL_SETTINGS, SMALL_TRAINING, Researcher, bookings
@@ -38,8 +40,9 @@ class Chores:
         researcher.post("/endpoints/new/", **endpoint, concurrency=4)
         self.results = {}
 
+    @retry(stop=stop_after_attempt(3), wait=wait_fixed(2), reraise=True)
     def start(self, kind):
-        """Gives the job's id."""
+        """Gives the job's id. After a full disk, PostgreSQL may restart once more by itself."""
         read = getattr(self, f"_{kind.replace('-', '_')}")()
         self.results.setdefault(kind, []).append(read)
         return self._last("SELECT max(id) FROM jobs_job WHERE kind = ?", kind)

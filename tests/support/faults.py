@@ -97,7 +97,7 @@ def deal_faults(folder, *, team, faults, quick=False):
 
 def upload_and_delete(researcher):
     """This goes on during the faults, so that they also cut uploads and requests off."""
-    added = researcher.add_dataset("bookings.jsonl", bookings(), piece=20_000)
+    added = researcher.add_dataset("passing.jsonl", bookings(), piece=20_000)
     researcher.post(f"{added}delete/")
 
 

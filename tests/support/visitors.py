@@ -7,6 +7,7 @@ import random
 import re
 import time
 from functools import cached_property
+from uuid import uuid4
 
 import httpx2
 
@@ -59,7 +60,7 @@ class Researcher:
 
     @cached_property
     def token(self):
-        page = self.client.post("/tokens/", data={"name": "tests", "days": 0})
+        page = self.client.post("/tokens/", data={"name": uuid4().hex, "days": 0})
         return re.search(r"evs_[\w-]{40,}", page.text)[0]
 
     def api(self, method, path, /, **body):
