@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from evalsite.projects.deletions import DatasetDeletion
 from evalsite.report.formats import EXPORTS
 from evalsite.runs import variants
+from evalsite.runs.models import Variant
 from tests.api.callers import Caller
 from tests.leaderboard.agreeing import assert_round_trip
 from tests.leaderboard.filling import content, import_ratings, simulated_ratings
@@ -148,3 +149,15 @@ def test_one_action_runs_a_variant_on_a_whole_suite(project, split, editor, visi
     assert api.patch(f"suites/{suite['id']}", name="Two")["metrics"] == ["chrf", "bleurt"]
     api.delete(f"suites/{suite['id']}")
     visit(status=404, suite=suite["id"])
+
+
+def test_the_methods_say_how_a_model_was_decoded_and_keep_its_prompt_back(runs, visit):
+    decoding = {"strategy": "sample", "temperature": 0.7, "max_new_tokens": 30, "stop": ["hush"]}
+    settings = {"decoding": decoding, "prompt": {"instruction": "hush"}, "shots": 2}
+    Variant.objects.filter(name="half").update(generator="endpoint", stored_settings=settings)
+    methods = content(visit("leaderboard.methods")).decode()
+    assert (
+        "We ran half with sampling (temperature 0.7, top-p 1), at most 30 new tokens and a 2-shot "
+        "prompt. On "
+    ) in methods
+    assert "hush" not in methods

@@ -145,6 +145,13 @@ def test_latex_compiles_with_awkward_names(board, tmp_path):
     assert b"Significantly better than every other system" in source
 
 
+def test_long_notes_follow_their_table_so_that_it_fits_the_page(tmp_path):
+    results = {f"s{n}": rouge(30, n, note=f"Remark {n} is long. " * 20) for n in range(20)}
+    source = render(build_leaderboard([column(results)]), "latex")
+    assert source.index(rb"\end{table}") < source.index(b"Remark 19")
+    assert "Float too large" not in compiled(source, tmp_path)
+
+
 def test_latex_of_many_columns_fits_the_page(tmp_path):
     results = {"bert-hred-copy+graph": rouge(30), "bilstm": rouge(20, 1)}
     names = ["rouge1", "rouge2", "rougeL", "slot_error", "perplexity", "entity_f1_mem2seq"]

@@ -16,6 +16,7 @@ from evalsite.report.writers.latex_text import FOREIGN, FOREIGN_DEFINITION, esca
 ROOM = 78  # characters of \small type across the standard article's page
 SIZES = {"small": ROOM, "scriptsize": 94}  # A suite takes the smaller type to stay in one table.
 LONGEST = 36  # rows on that page
+MEANS = "Means over the splits"
 PADDING = 2  # the same measure, between columns
 MARKS = {BEATS_ALL: "*", TIES_BEST: r"\dagger", "△": r"\bigtriangleup", "▽": r"\bigtriangledown"}
 
@@ -91,7 +92,9 @@ def _panels(board: Leaderboard, room: int) -> list[Panel]:
         for title, index in own.items():
             widths.setdefault(title, _column_width(board, index))
     panels = [
-        Panel(board.headings[group[0]].group_title, [*map(own.get, widths)], _scored(board, group))
+        Panel(
+            board.headings[group[0]].split or MEANS, [*map(own.get, widths)], _scored(board, group)
+        )
         for group, own in zip(groups, named, strict=True)
     ]
     height = sum(len(panel.rows) + 1 for panel in panels)
@@ -129,7 +132,11 @@ def _table(
             cells = ("" if index is None else _cell(row.cells[index]) for index in panel.columns)
             # The braces keep a name that opens with [ or * from joining the \\ before it.
             body.append(" & ".join([f"{{{escape(row.name)}}}", *cells]) + r" \\")
-    notes = escape(notes)  # outside the caption, whose length TeX limits
+    # Notes stand outside the caption, whose length TeX limits. A float can't break over pages, so
+    # notes that would overfill it follow as a paragraph.
+    label, fits = f"tab:evalsite-{number}", len(body) + len(notes) / ROOM <= LONGEST + 2
+    below = rf"\smallskip\parbox{{\linewidth}}{{\footnotesize {escape(notes)}}}"
+    after = rf"{{\footnotesize\noindent Notes on Table~\ref{{{label}}}. {escape(notes)}\par}}"
     lines = [
         r"\begin{table}[htbp]",
         rf"\centering\{size}\setlength{{\tabcolsep}}{{4pt}}",
@@ -141,9 +148,10 @@ def _table(
         r"\bottomrule",
         r"\end{tabular}",
         rf"\caption[{{{escape(board.title or 'Leaderboard')}}}]{{{escape(caption)}}}",
-        rf"\label{{tab:evalsite-{number}}}",
-        *([rf"\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}"] if notes else []),
+        rf"\label{{{label}}}",
+        *([below] if notes and fits else []),
         r"\end{table}",
+        *([after] if notes and not fits else []),
     ]
     return "\n".join(lines)
 
