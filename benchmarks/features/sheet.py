@@ -24,26 +24,38 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-@contextmanager
-def watching(pid):
-    """Gives a list with the most megabytes that this process, or any one below it, has held."""
-    peak, done = [0.0], threading.Event()
+class Watcher(threading.Thread):
+    """Looks at a process and all below it, ten times a second."""
 
-    def watch():
+    def __init__(self, pid):
+        super().__init__()
+        self.pid, self.done = pid, threading.Event()
+        self.megabytes = 0.0  # the most that any one of them has held
+        self.latest = {}  # each one's CPU seconds
+
+    def look(self):
         with suppress(psutil.Error):
-            top = psutil.Process(pid)
-            while not done.wait(0.1):
-                for process in [top, *top.children(recursive=True)]:
-                    with suppress(psutil.Error):
-                        peak[0] = max(peak[0], process.memory_info().rss / 1e6)
+            top = psutil.Process(self.pid)
+            for process in [top, *top.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    self.megabytes = max(self.megabytes, process.memory_info().rss / 1e6)
+                    self.latest[process.pid] = sum(process.cpu_times()[:2])
 
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield peak
-    finally:
-        done.set()
-        watcher.join()
+    def run(self):
+        while not self.done.wait(0.1):
+            self.look()
+
+    def __enter__(self):
+        self.look()
+        self.at_first = sum(self.latest.values())
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.done.set()
+        self.join()
+        self.look()
+        self.seconds = sum(self.latest.values()) - self.at_first
 
 
 def _used_by_children():
@@ -63,12 +75,12 @@ def run(command, **options):
     """A whole process's cost, and what it printed."""
     used, started, pipe = _used_by_children(), time.perf_counter(), subprocess.PIPE
     process = subprocess.Popen(list(map(str, command)), stdout=pipe, stderr=pipe, **options)
-    with watching(process.pid) as peak:
+    with Watcher(process.pid) as watcher:
         printed, complaints = process.communicate()
         clock = time.perf_counter() - started
     if process.returncode:
         sys.exit(f"{command} failed:\n{complaints.decode()}")
-    return Cost(_used_by_children() - used, clock, peak[0]), printed
+    return Cost(_used_by_children() - used, clock, watcher.megabytes), printed
 
 
 def least(measure):
@@ -121,12 +133,14 @@ class Sheet:
     @contextmanager
     def timing(self, feature, interface, work, pid):
         """What a running site does meanwhile. The system counts its time in steps of 0.01 s."""
-        with watching(pid) as peak:
+        with Watcher(pid) as watcher:
             used, started = _used_by_tree(pid), time.perf_counter()
             yield
-            clock = time.perf_counter() - started
-            seconds = max(0.01, _used_by_tree(pid) - used)
-        self.add(feature, interface, work, Cost(seconds, clock, peak[0]))
+            clock, counted = time.perf_counter() - started, _used_by_tree(pid) - used
+        # The system's count misses a process that was killed together with its parent, and the
+        # watcher's misses the last moments of each process that has ended.
+        seconds = max(0.01, counted, watcher.seconds)
+        self.add(feature, interface, work, Cost(seconds, clock, watcher.megabytes))
 
     def tables(self):
         """Each cell has a figure for each size."""

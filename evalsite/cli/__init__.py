@@ -1,5 +1,8 @@
 """The `evalsite` command. Each subcommand is a module here, imported only when it is called."""
 
+import atexit
+import gc
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -47,5 +50,12 @@ class Commands(click.Group):
 
 @click.group(cls=Commands)
 @click.version_option(package_name="evalsite")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Evaluate dialogue response generators, from a checkpoint to a table for a paper."""
+    if context.invoked_subcommand not in ("up", "worker"):
+        # Most of a command's objects come from its imports, and live until it ends. Searching them
+        # for cycles, as they load and at exit, would take a fifth of a small job's time.
+        context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)

@@ -1,10 +1,7 @@
 """What `score` and `ratings` share: the options for testing, and writing the result."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,14 +37,6 @@ board_options = together(
         "--samples", type=int, help="For resampling. By default as many as the correction needs."
     ),
 )
-
-
-def collect_garbage_seldom() -> None:
-    """Most objects of a short command come from its imports and live until it ends. Searching
-    them for cycles, as they load and at exit, would take an eighth of its time."""
-    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
 
 
 def choose_format(format: str | None, out: Path | None, inputs: Iterable[Path]) -> str:

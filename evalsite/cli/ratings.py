@@ -5,13 +5,7 @@ from typing import Any
 
 import click
 
-from evalsite.cli.boards import (
-    board_options,
-    check_bundle,
-    choose_format,
-    collect_garbage_seldom,
-    deliver,
-)
+from evalsite.cli.boards import board_options, check_bundle, choose_format, deliver
 from evalsite.cli.reading import PATH, direction_options, table_options, tell_readings
 from evalsite.corpus.reading import Reading
 
@@ -52,7 +46,6 @@ def command(file: Path, scale: Any, format: str | None, out: Path | None, **opti
     be wide, a rating tool's export, or a folder with a file for each system. A table of
     preferences has id, system_a, system_b and winner.
     """
-    collect_garbage_seldom()
     from evalsite.report.rated import ratings
 
     format = choose_format(format, out, [file, *options["judge"]])

@@ -14,6 +14,7 @@ from click.core import ParameterSource
 from evalsite.cli import decoding
 from evalsite.cli.boards import choose_format, print_or_write
 from evalsite.cli.gating import end_with_verdicts, gate_option, require_baseline
+from evalsite.cli.options import format_options
 from evalsite.cli.reading import PATH, encoding_option, output_options, tell_readings
 from evalsite.cli.sweeping import PARTS, parts_options
 from evalsite.corpus.model import DEFAULT_SPLIT
@@ -44,12 +45,7 @@ ARCHIVES = {".zip", ".tar", ".tgz", ".tbz2", ".txz"}
 )
 @click.option("--wait/--no-wait", default=True, help="Without waiting, print the run's address.")
 @click.option("--timeout", type=click.FloatRange(0), metavar="MINUTES", help="The most to wait.")
-@click.option(
-    "--format",
-    type=click.Choice(list(EXPORTS), case_sensitive=False),
-    help="By default table, or the format that --out's extension names.",
-)
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@format_options(EXPORTS)
 @click.option("--baseline", default="", help="A system on the leaderboard to compare with.")
 @gate_option
 @click.option("--metrics", default="", help="Those that --fail-if-worse tests, between commas.")

@@ -1,8 +1,7 @@
 """Plain text, for a terminal."""
 
+import re
 from textwrap import fill
-
-from wcwidth import wcswidth
 
 from evalsite.report import tables
 from evalsite.report.model import BOLD_LEGEND, Leaderboard
@@ -10,6 +9,7 @@ from evalsite.report.tables import visible
 
 WIDTH = 100
 GAP = "  "
+_NARROW = re.compile(r"[\x00-\x7f↑↓†–−±△▽]*")  # ASCII, and the marks that a board adds
 
 
 def write(board: Leaderboard) -> bytes:
@@ -44,7 +44,11 @@ def _scores(board: Leaderboard) -> list[str]:
 
 
 def _width(text: str) -> int:
-    return len(text) if text.isascii() else wcswidth(text)
+    if _NARROW.fullmatch(text):
+        return len(text)
+    from wcwidth import wcswidth  # It is slow to import, and few boards need it.
+
+    return wcswidth(text)
 
 
 def _pad(texts: list[str], side: str) -> list[str]:
