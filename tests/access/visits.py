@@ -14,7 +14,7 @@ from django.urls import URLResolver, get_resolver
 from evalsite.api.app import api
 from evalsite.api.models import Token
 from tests.access.routes import EDITOR, FIELDS
-from tests.access.world import all_rows
+from tests.access.world import all_rows, rows_after
 from tests.support.visitors import SMALL_TRAINING
 
 ARGUMENT = re.compile(r"<(?:\w+:)?(\w+)>")
@@ -147,7 +147,7 @@ class Visitor:
             headers = person.headers | {"Upload-Offset": "0"}
             answer = self.client.generic(method, address, body, kind, headers=headers)
             content = answer.getvalue()
-            rows = all_rows() if writes else self.before
+            rows = rows_after(writes, self.before)
             transaction.set_rollback(True)
         if zipfile.is_zipfile(io.BytesIO(content)):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:

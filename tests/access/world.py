@@ -180,13 +180,25 @@ def build(tag, members):
     )
 
 
-def all_rows():
+def _models():
+    models = apps.get_models(include_auto_created=True)
+    return [model for model in models if model._meta.app_label not in BOOKKEEPING]
+
+
+def all_rows(models=None):
     return {
         (model, row[model._meta.pk.attname]): row
-        for model in apps.get_models(include_auto_created=True)
-        if model._meta.app_label not in BOOKKEEPING
+        for model in (_models() if models is None else models)
         for row in model._base_manager.values()
     }
+
+
+def rows_after(writes, before):
+    """As `all_rows`, but it reads only the tables that these SQL statements name."""
+    written = {model for model in _models() if any(model._meta.db_table in sql for sql in writes)}
+    if not written:
+        return before
+    return {key: row for key, row in before.items() if key[0] not in written} | all_rows(written)
 
 
 def rows_of(project_id, rows):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.generators.samples import save_checkpoint
 from tests.support.served import KEY, last_message, numbered_dialogues, repeat
-from tests.support.site import EVALSITE, Site, serious_accessibility_faults, wait_for
+from tests.support.site import EVALSITE, Site, migrated, serious_accessibility_faults, wait_for
 
 
 def add_project(page, site, dataset):
@@ -101,7 +101,7 @@ def test_chatting_beside_a_long_job(site, new_page, chat_server, tmp_path):
 def test_a_missing_worker_is_named_and_one_more_worker_answers(new_page, tmp_path):
     towns = tmp_path / "towns.jsonl"
     subprocess.run([*EVALSITE, "towns", "--dialogues", "2", "--out", towns], check=True)
-    with Site(tmp_path / "site", "--queue", "cpu") as site:
+    with Site(migrated(tmp_path / "site"), "--queue", "cpu") as site:
         page = new_page()
         home = add_project(page, site, towns)
         page.goto(f"{home}variants/new/baselines/")
