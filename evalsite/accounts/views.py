@@ -6,13 +6,13 @@ from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 from sesame.backends import ModelBackend
 
+from evalsite.accounts.access import for_administrators
 from evalsite.accounts.blocking import set_blocked
 from evalsite.accounts.forms import ForgotForm, ask_for_email, save_email
 from evalsite.accounts.links import PASSWORD_SCOPE, password_path
@@ -82,9 +82,8 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
 
 
 @never_cache
+@for_administrators
 def users(request: HttpRequest) -> HttpResponse:
-    if not request.user.is_superuser:
-        raise PermissionDenied("Only the site's administrators can do this.")
     context: dict[str, object] = {"users": User.objects.order_by("username")}
     if request.method == "POST":
         others = User.objects.exclude(pk=request.user.pk)

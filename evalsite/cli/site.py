@@ -21,7 +21,7 @@ queue_option = click.option(
     "queues",
     type=click.Choice(["cpu", "gpu", "served"]),
     multiple=True,
-    help="Serve only this queue.  [default: both]",
+    help="Serve only this queue.  [default: all]",
 )
 
 

@@ -19,5 +19,5 @@ def command(queues: tuple[str, ...], data: Path | None) -> None:
     queues = queues or tuple(Queue.values)
     stop_on_signals()
     with suppress(KeyboardInterrupt), workers(queues):
-        click.echo(f"Serving {' and '.join(queues)} jobs. Ctrl-C stops.", err=True)
+        click.echo(f"Serving these queues: {', '.join(queues)}. Ctrl-C stops.", err=True)
         threading.Event().wait()

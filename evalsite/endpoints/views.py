@@ -1,36 +1,19 @@
 """These pages are for superusers: an address makes the server send requests."""
 
-from collections.abc import Callable
 from contextlib import closing
-from functools import wraps
-from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 from django.views.decorators.http import require_POST
 
+from evalsite.accounts.access import for_administrators
 from evalsite.endpoints.forms import EndpointForm
 from evalsite.endpoints.models import Endpoint, administrators_projects
 from evalsite.errors import InputError
 
 CHECK_SECONDS = 10
-View = Callable[..., HttpResponse]
-
-
-def for_administrators(view: View) -> View:
-    @wraps(view)
-    @sensitive_post_parameters()
-    @sensitive_variables()
-    def checked(request: HttpRequest, **path: Any) -> HttpResponse:
-        if not request.user.is_superuser:
-            raise PermissionDenied("Only the site's administrator can do this.")
-        return view(request, **path)
-
-    return checked
 
 
 @for_administrators

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from tests.journeys.rating.steps import MARKUP, SCRIPTS
-from tests.support.site import Site
+from tests.support.site import Site, migrated
 
 FILL = f"""
 from msgspec.structs import replace
@@ -39,7 +39,7 @@ numbers = count(1)
 
 @pytest.fixture(scope="package")
 def lab(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("rating") / "site") as site:
+    with Site(migrated(tmp_path_factory.mktemp("rating") / "site")) as site:
         site.python(FILL)
         yield site
 
