@@ -133,7 +133,7 @@ def test_every_form_in_a_template_has_the_token_that_tells_a_repeat():
         if "{% csrf_token %}" not in form
     }
     # Workers' pages have no cookies, and each of their actions is safe to repeat by itself.
-    assert without == {"crowd.html", "talk.html"}
+    assert without == {"crowd.html", "talk.html", "mturk.html"}  # The last is sent to MTurk.
 
 
 @pytest.mark.django_db(transaction=True)

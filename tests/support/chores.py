@@ -47,13 +47,19 @@ class Chores:
         self.results.setdefault(kind, []).append(read)
         return self._last("SELECT max(id) FROM jobs_job WHERE kind = ?", kind)
 
+    def do_undisturbed(self, kinds):
+        for kind in kinds:
+            if kind == "generate":  # The first training has run its model already.
+                self.results[kind] = self.results["train"][:1]
+            else:
+                self.start(kind)
+                self.site.finish_jobs()
+
     def check(self):
         for kind, (undisturbed, *others) in self.results.items():
             expected = undisturbed()
             assert expected, f"{kind} has no result"
             assert all(read() == expected for read in others), f"a result of {kind} differs"
-        # A run of a model that was trained again is one more run of the same model.
-        assert self.results["train"][0]() == self.results["generate"][0]()
 
     def _last(self, sql, *values):
         return self.site.query(sql, *values)[0][0]

@@ -54,9 +54,7 @@ def deal_faults(folder, *, team, faults, quick=False):
         rig, stopping = Rig(folder, team, stack), threading.Event()
         researcher, split = fill(rig.site)
         chores = Chores(rig.site, researcher, split, stack.enter_context(ChatServer()))
-        for kind in kinds:
-            chores.start(kind)
-            rig.site.finish_jobs()
+        chores.do_undisturbed(kinds)
         crowd = Crowd(rig.site, researcher, split, chores.variant)
         uploads = partial(upload_and_delete, researcher)
         actions, dealt = [*crowd.actions(), (uploads, 5)], Counter()
