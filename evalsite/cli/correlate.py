@@ -7,7 +7,7 @@ import click
 
 from evalsite.cli.boards import choose_format, print_or_write, tell_notes
 from evalsite.cli.options import format_options
-from evalsite.cli.reading import DATASET, PATH, tell_readings
+from evalsite.cli.reading import DATASET, PATH, ratings_options, tell_readings
 from evalsite.cli.scoring import model_folders, scoring_options, showing_progress
 from evalsite.corpus.reading import Reading
 from evalsite.errors import InputError
@@ -18,6 +18,7 @@ from evalsite.report.formats import FORMATS
 @click.argument("dataset", type=DATASET)
 @click.argument("outputs", type=PATH, nargs=-1, required=True)
 @click.option("--ratings", type=PATH, required=True, help="People's ratings of these outputs.")
+@ratings_options
 @click.option(
     "--judge",
     type=PATH,

@@ -11,6 +11,7 @@ from evalsite.cli.reading import (
     PATH,
     direction_options,
     output_options,
+    ratings_options,
     split_seed_option,
     table_options,
     tell_readings,
@@ -44,6 +45,7 @@ def _questions(
     "of --ratings, or else of a new study.",
 )
 @click.option("--ratings", type=PATH, help="People's ratings, to learn from and check against.")
+@ratings_options
 @click.option(
     "--question",
     "questions",

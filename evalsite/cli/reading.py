@@ -69,6 +69,7 @@ encoding_option = click.option(
     help="The code page of those files that are not Unicode, such as cp1252.",
 )
 output_options = _table_options("output-", "the outputs")
+ratings_options = _table_options("ratings-", "the ratings")
 
 
 def table_options(command: Command) -> Command:

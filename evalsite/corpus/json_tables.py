@@ -12,6 +12,7 @@ from evalsite.corpus.table import Table, require_fits
 # An object with more keys, or lying deeper, is data and no group of columns.
 _MOST_KEYS, _DEEPEST = 100, 8
 _LISTS = (KNOWN_KEYS | DIALOGUE_KEYS) - {"output", "outputs"}
+_RESULTS = frozenset(["predictions", "hypotheses", "outputs"])
 _WORKER_ID = re.compile(r"A[A-Z0-9]{8,20}|[0-9a-f]{24}")  # Mechanical Turk's, and Prolific's
 
 
@@ -132,8 +133,11 @@ def _rows_of(document: dict[str, Any]) -> list[Any] | None:
     if kinds == {list} and len(set(map(len, values))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     lists = [name for name, value in document.items() if isinstance(value, list)]
-    if len(lists) == 1 and ROW_KEYS.isdisjoint(map(key, document.keys() - lists)):
-        return [{lists[0]: cell} for cell in document[lists[0]]]
+    columns = [document[name] for name in lists]
+    # A script's results may name their model beside the lists of predictions and references.
+    are_results = not _RESULTS.isdisjoint(map(key, lists)) and len(set(map(len, columns))) == 1
+    if (len(lists) == 1 or are_results) and ROW_KEYS.isdisjoint(map(key, document.keys() - lists)):
+        return [dict(zip(lists, row, strict=True)) for row in zip(*columns, strict=True)]
     return None
 
 

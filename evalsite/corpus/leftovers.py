@@ -17,7 +17,7 @@ from evalsite.corpus.source import Source
 SPECIAL_TOKEN = re.compile(
     r"<(?:/?s|pad|[bse]os(?:_\w{1,9})?|(?:start|end)_of_turn|extra_id_\d+|0x[0-9A-F]{2})>"
     r"|<(?:PAD|[BSE]OS)>|<[|｜][\w▁]{1,30}[|｜]>|\[(?:PAD|SEP|CLS|[BE]OS|/?INST)\]"
-    r"|__(?:start|end|null)__"
+    r"|__(?:start|end|null|eou|[bse]os)__|_(?<!\S_)(?:go|[bse]os|pad|GO|[BSE]OS|PAD)(?!\S)"
 )
 _ROLE = r"(?:assistant|system|agent|bot|chatbot|ai|model|response|answer|output|prediction)"
 
@@ -43,7 +43,7 @@ _KINDS = [
         0,
         "special tokens",
         "Decode them with skip_special_tokens=True.",
-        ("<", "[", "__"),
+        ("<", "[", "_"),
     ),
     _Kind(
         re.compile(r"[^\s@]@@(?= |$)|▁\w+|Ġ[a-z]+|(?<=\w) ##[a-z]+"),

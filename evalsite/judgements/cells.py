@@ -15,7 +15,7 @@ from evalsite.judgements.labels import Labels
 from evalsite.judgements.table import Answers
 from evalsite.stats.samples import Floats
 
-MOST_WORDS = 20
+MOST_WORDS, LONGEST_WORD = 20, 60
 
 _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
 # `5 - excellent`, `5 (best)` and `Excellent (5)`.
@@ -90,13 +90,13 @@ class Cells:
         if self.lists:
             return True
         texts = set(self.texts.values())
-        return 0 < len(texts) <= MOST_WORDS and max(map(len, texts)) <= 60
+        return 0 < len(texts) <= MOST_WORDS and max(map(len, texts)) <= LONGEST_WORD
 
     @cached_property
     def lists(self) -> dict[str, list[Any]]:
-        """Each cell's several labels or error spans, if all hold such a list as JSON."""
+        """Each cell's several labels or error spans, if the cells hold such lists."""
         if not all(cell.startswith("[") for cell in self.texts):
-            return {}
+            return self.joined_labels
         try:
             found = {cell: msgspec.json.decode(cell, type=list) for cell in self.texts}
         except (msgspec.DecodeError, RecursionError):
@@ -105,6 +105,25 @@ class Cells:
         are_spans = all(isinstance(part, dict) and "category" in part for part in parts)
         are_words = all(isinstance(part, str) for part in parts) and len({*parts}) <= MOST_WORDS
         return found if are_spans or are_words else {}
+
+    @cached_property
+    def joined_labels(self) -> dict[str, list[str]]:
+        """Each cell's labels, if they are written as `vague, rude`.
+
+        One label may have a comma too, so some cell must join labels that also stand alone.
+        """
+        if self.numbers or all(cell.startswith("[") for cell in self.texts):
+            return {}
+        found, labels = {}, set()
+        for cell, text in self.texts.items():
+            parts = dict.fromkeys(map(str.strip, re.split("[,;|]", text)))
+            found[cell] = [part for part in parts if part not in ("", "none")]
+            labels.update(found[cell])
+            if len(labels) > MOST_WORDS or any(len(part) > LONGEST_WORD for part in parts):
+                return {}
+        alone = {own[0] for own in found.values() if len(own) == 1}
+        is_joined = any(len(own) > 1 and alone.issuperset(own) for own in found.values())
+        return found if is_joined else {}
 
     def values(self) -> Floats:
         """With NaN for anything but a number."""

@@ -26,8 +26,9 @@ FIELDS: Fields = {
 }
 _PROMPT: Fields = {"prompt": "questionid promptid | prompt question"}
 _FIRST, _SECOND = (
-    {word, side, f"model{side}", f"system{side}", f"response{side}", f"{side}isbetter", place}
-    for word, side, place in [("left", "a", "first"), ("right", "b", "second")]
+    {word, side, f"model{side}", f"system{side}", f"{side}isbetter", place}
+    | {noun + mark for noun in ("response", "option", "output", "answer") for mark in (side, digit)}
+    for word, side, digit, place in [("left", "a", "1", "first"), ("right", "b", "2", "second")]
 )
 _TIE = re.compile(
     r"tied?|draw|equal|same|both|neither|(tieboth|both|equally)(bad|good)|no(preference|difference)"

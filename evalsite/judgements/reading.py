@@ -1,5 +1,6 @@
 """Files of ratings: a row for each rated response, in the layouts that people and tools save."""
 
+import re
 from pathlib import Path
 from typing import Unpack
 
@@ -29,6 +30,7 @@ from evalsite.judgements.repeats import REPEATS, counted_once, has_repeats
 from evalsite.judgements.table import Answers, Judgements, is_answered
 from evalsite.judgements.units import (
     ask_if_ids_repeat,
+    ask_if_responses_differ,
     by_text,
     key_columns,
     units_by_text,
@@ -73,6 +75,21 @@ def read_ratings(
     if readings is not None:
         readings += [one.table.source.reading for one in tables]
     return joined([one.judgements for one in tables])
+
+
+def read_ratings_of_outputs(
+    path: Path | str,
+    *,
+    has_bounds: bool = False,
+    readings: list[Reading] | None = None,
+    **choices: Unpack[Choices],
+) -> Judgements:
+    """For a command whose `--column` is about its dataset. Advice names `--ratings-column`."""
+    try:
+        return read_ratings(path, has_bounds=has_bounds, readings=readings, **choices)
+    except InputError as error:
+        message = re.sub(r" --(?=(column|sheet|header-row) )", " --ratings-", str(error))
+        raise InputError(message) from None
 
 
 def read_rated_tables(
@@ -173,6 +190,7 @@ def read_rated_table(
         columns["system"] = systems = Labels.filled(name, len(rows))
         source.reading.notes.append("The system is named after its file or folder.")
     if keys := key_columns(layout, columns["id"], systems, rows):
+        ask_if_responses_differ(layout, keys)
         columns["id"] = units_by_text(table, keys, rows, systems, texts)
     elif export.statuses is None:
         ask_if_ids_repeat(layout)
@@ -282,7 +300,9 @@ def _answers(layout: Layout, defined: str) -> dict[str, Answers]:
     ]
     own = [{name: read(name, cells) for name, cells in part.items()} for part in parts]
     notes = layout.table.source.reading.notes
-    plain = (cells for part in parts for name, cells in part.items() if name not in labels)
+    plain = [cells for part in parts for name, cells in part.items() if name not in labels]
+    if several := [*dict.fromkeys(cells.name for cells in plain if cells.joined_labels)]:
+        notes.append(f"In {some(several)}, a cell may list several labels.")
     if yes_no := [*dict.fromkeys(cells.name for cells in plain if cells.is_yes_no)]:
         notes.append(f"In {some(yes_no)}, yes or true is 1, and no or false is 0.")
     return stacked_answers(own, [len(layout.table)] * len(own), layout.table.source)

@@ -1,6 +1,8 @@
 """Which rows of a table of ratings are about one example, and which about one response."""
 
+from functools import reduce
 from hashlib import sha256
+from shlex import quote
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,6 +13,7 @@ from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import INPUTS, Layout
+from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.repeats import REPEATS
 from evalsite.judgements.table import Judgements
 from evalsite.stats.samples import Codes, pair_codes, renumber
@@ -75,6 +78,30 @@ def units_by_text(
     pairs, codes = np.unique(units.codes * (size := copies.max() + 1) + copies, return_inverse=True)
     numbered = (divmod(pair, int(size)) for pair in pairs.tolist())
     return Labels([units.names[u] + f" ({n + 1})" * bool(n) for u, n in numbered], codes)
+
+
+def ask_if_responses_differ(layout: Layout, keys: list[int]) -> None:
+    """Without ids, a system's two responses to one input would pass for two ratings of one."""
+    table, found = layout.table, layout.found
+    if "response" in found or not layout.criteria or table.source.columns.get(REPEATS):
+        return
+    columns = [*keys, found["system"]] if "system" in found else keys
+    answered = reduce(pair_codes, (table.coded(position)[1] for position in columns))
+    for position in table.unused([*found.values(), *layout.criteria, *layout.export.own]):
+        name = table.header[position]
+        if is_metadata(name) or not table.is_prose(position):
+            continue
+        texts = Labels(*table.coded(position)).renamed(letters)
+        # Where each person has a text of their own, it is their remark.
+        is_remark = "annotator" in found and 1.5 * len(texts.names) > len(table)
+        if not is_remark and pair_codes(answered, texts.codes).max() >= len(renumber(answered)[0]):
+            table.found["response"] = name
+            raise table.ask(
+                f"rows with the same system and input differ in '{name}', so they may rate "
+                "different responses.",
+                advice=f"Add --column response={quote(name)} if it holds the responses, or "
+                f"--column {REPEATS}=all if such rows rate one response.",
+            )
 
 
 def ask_if_ids_repeat(layout: Layout) -> None:

@@ -18,6 +18,7 @@ UNNAMED = "rating"
 
 _SYSTEM_KEYS = ("system", "sys", "model", "systemname", "modelname", "systemid", "modelid")
 _PLACE = re.compile(r"\{(\w*)\}")
+_SCALE = re.compile(r"[(\[]?\d+[-–]\d+[)\]]|\d+[)\]]")
 _PERSON = re.compile(r"(?i)(?:(.+?)[ _.-])?((?:rater|annotator|judge|worker|coder)[ _]?\d+)")
 # A place on the screen after a name or before it, as in `fluency2`, `model_a` and `left.system`.
 _SLOTS = [
@@ -108,8 +109,13 @@ def evident_pattern(names: Collection[str], lacking: Collection[str]) -> str:
 def _place(texts: set[str], wanted: set[str]) -> str:
     if all(map(is_quality, texts)):
         return "criterion"
+    # The end of `Fluency (1-5)` is its scale, and names no example and no system.
+    if all(map(_SCALE.fullmatch, texts)):
+        return ""
     is_numbered = all(re.search(r"\d", text) for text in texts)
-    return "id" if "id" in wanted and (is_numbered or "system" not in wanted) else "system"
+    if "id" in wanted and (is_numbered or "system" not in wanted):
+        return "id" if len(texts) > 1 else ""
+    return "system"
 
 
 def numbered_parts(table: Table, positions: Collection[int]) -> list[Part]:

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from annotation import criteria as built_in
 from annotation.shown_example import as_shown
+from evalsite.corpus.choices import Choices
 from evalsite.corpus.model import Response
-from evalsite.corpus.reading import some
+from evalsite.corpus.reading import Reading, some
 from evalsite.corpus.writing import check_destination, write_whole
 from evalsite.errors import InputError
 from evalsite.judgements import preference
@@ -22,7 +23,7 @@ from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.judge_files import JudgeSource, beside_people, read_judges, table_of
 from evalsite.judgements.judged import apart
 from evalsite.judgements.question import Question
-from evalsite.judgements.reading import read_ratings
+from evalsite.judgements.reading import read_ratings_of_outputs
 from evalsite.judgements.registry import directions, is_lower, questions_in
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgement, Judgements
@@ -55,6 +56,9 @@ def judge(
     criteria: str | Sequence[str] = (),
     questions: Mapping[str, str] | None = None,
     ratings: File | Judgements | None = None,
+    ratings_columns: Mapping[str, str] | None = None,
+    ratings_sheet: str = "",
+    ratings_header_row: int | None = None,
     other_judges: Iterable[JudgeSource] = (),
     bounds: tuple[float, float] | None = None,
     instructions: str = "",
@@ -84,7 +88,13 @@ def judge(
         downloads.check_name(path)
         check_destination(path, [*given.files, *tables])
     items = _items(given)
-    people = _people(ratings, bounds, choices, items)
+    how = Choices(
+        columns=ratings_columns or {},
+        sheet=ratings_sheet,
+        header_row=ratings_header_row,
+        encoding=choices.get("encoding", ""),
+    )
+    people = _people(ratings, bounds, how, choices.get("readings"), items)
     asked = _questions(criteria, questions or {}, people, bounds, lower, higher)
     items = _sampled(items, sample, people)
     report = choices.get("progress") or (lambda label, share: None)
@@ -147,16 +157,16 @@ def _items(given: Measurement) -> list[Item]:
 def _people(
     ratings: File | Judgements | None,
     bounds: tuple[float, float] | None,
-    choices: MeasurementChoices,
+    how: Choices,
+    readings: list[Reading] | None,
     items: Sequence[Item],
 ) -> Judgements:
     """Their ratings of these outputs, under the outputs' names."""
     if ratings is None:
         return Judgements.of([])
     if not isinstance(ratings, Judgements):
-        readings, encoding = choices.get("readings"), choices.get("encoding", "")
-        ratings = read_ratings(
-            Path(ratings), has_bounds=bool(bounds), readings=readings, encoding=encoding
+        ratings = read_ratings_of_outputs(
+            Path(ratings), has_bounds=bool(bounds), readings=readings, **how
         )
     people = replace(apart(ratings)[0].counted(), standing=None)
     names = {name for _, own in items for name in own}

@@ -8,6 +8,7 @@ from typing import Unpack
 import numpy as np
 from msgspec.structs import replace
 
+from evalsite.corpus.choices import Choices
 from evalsite.corpus.reading import Reading, counted, some
 from evalsite.errors import InputError
 from evalsite.judgements.columns import rating_columns
@@ -15,7 +16,7 @@ from evalsite.judgements.joining import joined
 from evalsite.judgements.judge_files import JudgeSource, read_judges
 from evalsite.judgements.judged import apart
 from evalsite.judgements.labels import Labels
-from evalsite.judgements.reading import read_ratings
+from evalsite.judgements.reading import read_ratings_of_outputs
 from evalsite.judgements.registry import AnyQuestion, questions_in
 from evalsite.judgements.table import Judgement, Judgements
 from evalsite.report.choices import choose
@@ -39,6 +40,9 @@ def correlate(
     criteria: str | Sequence[str] = (),
     kind: Kind = "spearman",
     level: float = 0.05,
+    ratings_columns: Mapping[str, str] | None = None,
+    ratings_sheet: str = "",
+    ratings_header_row: int | None = None,
     **choices: Unpack[MeasurementChoices],
 ) -> CorrelationTable:
     """Each metric against each criterion of people's `ratings`, per response and per system.
@@ -50,7 +54,13 @@ def correlate(
     if kind not in KINDS:
         raise InputError(f"There is no correlation '{kind}'. Choose from: {', '.join(KINDS)}.")
     encoding, readings = choices.get("encoding", ""), choices.get("readings")
-    people, judges = apart(_read(ratings, encoding, readings))
+    how = Choices(
+        columns=ratings_columns or {},
+        sheet=ratings_sheet,
+        header_row=ratings_header_row,
+        encoding=encoding,
+    )
+    people, judges = apart(_read(ratings, how, readings))
     if judges and not people.by_person.any():
         raise InputError("These ratings are a judge's. Give people's, and these as --judge.")
     sources = [judge] if isinstance(judge, JudgeSource) else judge
@@ -90,9 +100,9 @@ def correlate(
     return replace(table, notes=(*measurement.notes, *notes, *table.notes))
 
 
-def _read(source: Ratings, encoding: str, readings: list[Reading] | None) -> Judgements:
+def _read(source: Ratings, how: Choices, readings: list[Reading] | None) -> Judgements:
     if isinstance(source, str | os.PathLike):
-        source = read_ratings(Path(source), readings=readings, encoding=encoding)
+        source = read_ratings_of_outputs(Path(source), readings=readings, **how)
     return (source if isinstance(source, Judgements) else Judgements.of(source)).counted()
 
 

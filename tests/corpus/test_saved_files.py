@@ -213,3 +213,30 @@ def test_real_outputs_in_a_wrong_order_are_known_by_their_words(shared_data, wri
     examples = read_dataset(shared_data / "soccer/dataset.jsonl.gz").examples()
     weak = read_outputs(shared_data / "soccer/outputs/kg-copy.jsonl", examples)
     assert read_outputs(write("o.json", json.dumps([one.text for one in weak])), examples) == weak
+
+
+@pytest.mark.parametrize("form", ["_go {} _eos", "{} _EOS", "{} __eou__"])
+def test_a_decoder_s_marks_in_the_references_are_asked_about(write, form):
+    references = write("test.tgt", "\n".join(map(form.format, GOLD)))
+    with pytest.raises(InputError, match="the references hold special tokens such as _"):
+        evalsite.score(references, [write("o.txt", "\n".join(SAID))])
+
+
+def test_words_with_underscores_are_no_special_tokens(read):
+    said = ["Just _go_ there.", "It is [value_pad] now.", "Call to_go today."]
+    assert read("o.txt", "\n".join(said)) == said
+
+
+def test_numbered_columns_of_sentences_are_offered_together(write):
+    table = pd.DataFrame({"talk": ASKED, "summary1": GOLD, "summary2": CONTINUED})
+    path = write("d.csv", table.to_csv(index=False))
+    with pytest.raises(InputError, match="reference='summary1,summary2'"):
+        read_dataset(path)
+    first, *_ = read_dataset(path, columns={"reference": "summary1,summary2"}).examples()
+    assert list(first.references) == [GOLD[0], CONTINUED[0]]
+
+
+def test_results_may_name_their_model_beside_their_lists(write, read):
+    content = json.dumps({"model": "t5", "predictions": SAID, "references": [[x] for x in GOLD]})
+    assert [one.references[0] for one in read_dataset(write("r.json", content)).examples()] == GOLD
+    assert read("o.json", content) == SAID

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import evalsite
+from evalsite.cli import main
 from evalsite.errors import InputError
 from evalsite.judgements.reading import read_ratings
 
@@ -187,3 +189,59 @@ def test_words_and_boxes_mean_what_they_say(write):
     assert means(write, table, criterion="error: none") == pytest.approx(shares)
     with pytest.raises(InputError, match="like a box"):
         means(write, RATED.assign(correct=np.where(is_good, "yes", "")))
+
+
+@pytest.mark.parametrize("mark", [",", ", ", ";", " | "])
+def test_labels_between_commas_each_count(write, mark):
+    cells = ["vague", f"vague{mark}Rude", "rude", f"rude{mark}long", "none"]
+    table = pd.DataFrame({"id": range(5), "system": "a", "label": cells})
+    board = evalsite.ratings(write("r.csv", table.to_csv(index=False)))
+    shares = [board.cell("a", f"label: {word}").value for word in ("vague", "rude", "long")]
+    assert shares == pytest.approx([40, 60, 20])
+
+
+def test_one_label_may_have_a_comma(write):
+    cells = ["good", "good, but long", "bad", "good"]
+    table = pd.DataFrame({"id": range(4), "system": "a", "label": cells})
+    board = evalsite.ratings(write("r.csv", table.to_csv(index=False)))
+    assert board.cell("a", "label: good").value == pytest.approx(50)
+
+
+def test_two_responses_to_one_input_are_not_two_ratings_of_one(write):
+    said = ["It is in the north.", "You will find it up north.", "It opens at nine today."]
+    acts = ["inform(area=north)", "inform(area=north)", "inform(time=9)"]
+    table = pd.DataFrame({"system": "a", "mr": acts, "sys_ref": said, "quality": [1, 2, 6]})
+    path = write("r.csv", table.to_csv(index=False))
+    with pytest.raises(InputError, match="--column response=sys_ref"):
+        evalsite.ratings(path)
+    for columns, mean in [({"response": "sys_ref"}, 3), ({"repeats": "all"}, 3.75)]:
+        assert evalsite.ratings(path, columns=columns).cell("a", "quality").value == mean
+
+
+@pytest.mark.parametrize(
+    "scales", [("(1-5)", "(1-5)"), ("(1-5)", "(1-10)"), ("[1-5]", "[0-100]"), ("1-5", "1-5")]
+)
+def test_a_scale_in_a_heading_is_no_id(write, scales):
+    names = ["Case", "system", "annotator", f"Quality {scales[0]}", f"Fluency {scales[1]}"]
+    path = write("r.csv", RATED.set_axis(names, axis=1).to_csv(index=False))
+    with pytest.raises(InputError, match="no column for the id"):
+        evalsite.ratings(path)
+    cell = evalsite.ratings(path, columns={"id": "Case"}).cell("a", names[3].lower())
+    assert (cell.value, cell.n) == (pytest.approx(MEANS["a"]), 8)
+
+
+def test_a_winner_may_be_a_numbered_response(write):
+    rows = "id,model_1,model_2,choice\n1,x,y,Response 1\n2,y,x,Response 2\n3,x,y,Option 2\n"
+    assert read_ratings(write("r.csv", rows)).answers["preference"].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("command", [["correlate"], ["judge", "learnt", "--dry-run"]])
+def test_the_advice_about_ratings_beside_a_dataset_can_be_followed(write, tmp_path, command):
+    again = pd.concat([RATED, RATED[:1].assign(quality=RATED.quality[0] % 5 + 1)])
+    files = [write("refs.txt", "It opens at noon.\n" * 8)]
+    files += [write(f"{name}.txt", f"It opens at {name}.\n" * 8) for name in "abc"]
+    files += ["--ratings", write("r.csv", again.to_csv(index=False)), "--out", tmp_path / "o.csv"]
+    arguments = [*command, *map(str, files)]
+    assert "--ratings-column repeats=first" in CliRunner().invoke(main, arguments).output
+    result = CliRunner().invoke(main, [*arguments, "--ratings-column", "repeats=last"])
+    assert result.exit_code == 0, result.output

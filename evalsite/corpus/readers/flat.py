@@ -80,6 +80,8 @@ def _locate(table: Table) -> tuple[dict[str, int], list[int]]:
     if references and "reference" not in table.source.columns:
         _ask_if_stacked(table, found, references)
         _ask_if_more_references(table, found, references)
+    if not references and "reference" not in table.source.columns:
+        _ask_if_numbered(table, found)
     _ask_if_in_doubt(table, found, references)
     return found, references
 
@@ -143,6 +145,23 @@ def _ask_if_more_references(table: Table, found: dict[str, int], references: lis
         raise table.ask(
             f"{some([table.header[at] for at in further])} may hold further references.",
             advice=f"Add --column reference={both!r}, or --column reference={first!r}.",
+        )
+
+
+def _ask_if_numbered(table: Table, found: dict[str, int]) -> None:
+    """`summary1` and `summary2` may both be references, and one alone would give lower scores."""
+    groups: dict[str, list[int]] = {}
+    for position in table.unused(found.values()):
+        stem = re.fullmatch(r"(\D+)\d+", key(table.names[position]))
+        if stem and stem[1] != "column" and table.is_prose(position):
+            groups.setdefault(stem[1], []).append(position)
+    if group := next((group for group in groups.values() if len(group) > 1), None):
+        table.found["reference"] = names = table.name_all(group)
+        raise table.ask(
+            "there is no column for the reference, but "
+            f"{some([table.header[at] for at in group])} may each hold one.",
+            advice=f"Add --column reference={names!r}, with those that do, or with no names "
+            "where the table has none.",
         )
 
 
