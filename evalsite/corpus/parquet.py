@@ -1,5 +1,7 @@
 """The table in a Parquet file."""
 
+import subprocess
+import sys
 from typing import Any
 
 import msgspec
@@ -10,9 +12,18 @@ from evalsite.corpus.json_tables import flattened
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Column, Table, require_fits
 
+_TRIAL = """
+import sys, polars as pl
+with open(sys.argv[1], "rb") as file:
+    scan = pl.scan_parquet(file)
+    if len(scan.collect_schema()) * scan.select(pl.len()).collect().item() <= int(sys.argv[2]):
+        scan.collect()
+"""
+
 
 def read_parquet(source: Source) -> Table:
     source.reading.format = "Parquet"
+    _require_no_abort(source)
     try:
         with source.path.open("rb") as file:
             scan = pl.scan_parquet(file)
@@ -36,6 +47,14 @@ def read_parquet(source: Source) -> Table:
         else:
             source.reading.notes.append(f"'{column.name}' holds no text, and is left out.")
     return Table(source, names, columns, range(1, frame.height + 1))
+
+
+def _require_no_abort(source: Source) -> None:
+    """A damaged length makes polars abort its process, so another process reads the file first."""
+    command = [sys.executable, "-P", "-c", _TRIAL, str(source.path), str(limits.TABLE_CELLS)]
+    if subprocess.run(command, capture_output=True, check=False).returncode < 0:
+        problem = "the Parquet file is damaged, or needs more memory than there is."
+        raise source.error(None, problem)
 
 
 def _require_small(source: Source, frame: pl.DataFrame) -> None:

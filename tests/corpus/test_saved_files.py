@@ -1,10 +1,12 @@
 """Files that real tools save, and that must not be scored as they stand."""
 
 import csv
+import io
 import json
 import random
 
 import pandas as pd
+import polars as pl
 import pytest
 
 import evalsite
@@ -240,3 +242,12 @@ def test_results_may_name_their_model_beside_their_lists(write, read):
     content = json.dumps({"model": "t5", "predictions": SAID, "references": [[x] for x in GOLD]})
     assert [one.references[0] for one in read_dataset(write("r.json", content)).examples()] == GOLD
     assert read("o.json", content) == SAID
+
+
+def test_a_parquet_file_on_which_polars_aborts_is_refused(write):
+    table = {"id": [1, 2, 3], "reference": [["a b", "c"], ["d"], ["a b"]], "context": [*"xy", None]}
+    pl.DataFrame(table).write_parquet(saved := io.BytesIO(), compression="uncompressed")
+    content = bytearray(saved.getvalue())
+    content[49] = 127  # With this count of values, polars asks for two exabytes.
+    with pytest.raises(InputError, match="is damaged, or needs more memory"):
+        read_dataset(write("d.parquet", bytes(content)))

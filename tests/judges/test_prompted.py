@@ -235,3 +235,9 @@ def test_a_checkpoints_probabilities_equal_those_of_transformers():
     chances = logits[tokenizer.convert_tokens_to_ids(list("12345"))].softmax(0)
     expected = float(chances @ torch.arange(1.0, 6))
     assert answer_in(replies[0], prompts[0]) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("option", "first"), [("", "Best"), ("--higher-is-better rank", "Worst")])
+def test_the_judge_is_told_which_end_of_a_rank_is_better(judge, chat_server, option, first):
+    judge(f"--criteria rank {option}")
+    assert f"1: {first}" in chat_server.requests[0]["messages"][0]["content"]
