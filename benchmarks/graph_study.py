@@ -1,72 +1,75 @@
 """Tests the conversational-graph paper's claim: does the graph help, once training has converged?
 
-    python -m benchmarks.graph_study OUT --data FOLDER
-
-It trains two architectures, with and without the graph, on three seeds. That takes hours. What OUT
-holds already is not done again, and an interrupted training goes on from its last save.
+It trains two architectures, with and without the graph, on three seeds. That takes hours.
 """
 
 import argparse
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 import evalsite
-from benchmarks.studies import METRICS, generate, train
-from evalsite.stats.factors import MIN_PAIRS, factor_effect
+from benchmarks.studies import METRICS, generate, searches, show, train
+from evalsite.report.model import Leaderboard
+from evalsite.stats.factors import factor_effect
 from generators.training.recipe import SMALL_ENCODER
 
-ARCHITECTURES = ["bilstm-copy", "bert-copy"]
+ARCHITECTURES = {"bilstm-copy": [], "bert-copy": ["--encoder", SMALL_ENCODER]}
+SEEDS = [0, 1, 2]
 SPLIT = ("--split-seed", "1")
-LIMITS = ("--patience", "3", "--width", "128")
+TRAINING = ("--patience", "3", "--width", "128", *SPLIT)
+GRAPHS = ["none", "gold", "predicted"]
 
 
-def main(given: argparse.Namespace) -> None:
-    data, out = given.data, given.out
-    limit = ["--limit", str(given.limit)] if given.limit else []
+def responses(data: Path, out: Path) -> dict[str, Path]:
+    """A model with the graph answers twice: with the user's gold acts, and with predicted ones."""
     train(data, out / "nlu", "--model", "nlu", *SPLIT)
-    outputs = {}
-    for seed, architecture, graph in product(given.seeds, ARCHITECTURES, [False, True]):
-        options = ["--model", architecture, "--seed", str(seed), *["--graph"] * graph]
-        options += ["--encoder", given.encoder] * architecture.startswith("bert")
-        name = f"{architecture}{'+graph' * graph}-seed{seed}"
-        model = out / name
-        train(data, model, *options, *LIMITS, *SPLIT)
-        ways = {"gold": [], "predicted": ["--nlu", str(out / "nlu")]} if graph else {"without": []}
-        for way, nlu in ways.items():
-            file = out / f"{architecture}-seed{seed}-{way}-{given.limit or 'all'}.jsonl"
-            outputs[architecture, seed, way] = generate(model, data, file, *nlu, *limit, *SPLIT)
-    files = {" ".join(map(str, key)): file for key, file in outputs.items()}
-    board = evalsite.score(data, files, metrics=METRICS, split_seed=1, limit=given.limit)
+    files = {}
+    for seed, architecture, graph in product(SEEDS, ARCHITECTURES, GRAPHS):
+        reads = graph != "none"
+        model = out / f"{architecture}{'+graph' * reads}-seed{seed}"
+        options = ["--model", architecture, "--seed", str(seed), *["--graph"] * reads]
+        train(data, model, *options, *ARCHITECTURES[architecture], *TRAINING)
+        nlu = ["--nlu", str(out / "nlu")] * (graph == "predicted")
+        name = f"{architecture}-{graph}-{seed}"
+        files[name] = generate(model, data, out / f"{name}.jsonl", *nlu, *SPLIT)
+    return files
 
-    print("| Models | Acts | Metric | Without | With − without | 95% interval | Higher | p |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
-    groups = [*([name] for name in ARCHITECTURES), ARCHITECTURES]
-    for group, way, metric in product(
-        groups, ["gold", "predicted"], ["bleu", "slot_error", "perplexity"]
-    ):
-        without, with_graph = (
-            [
-                board.cell(f"{name} {seed} {side}", metric).value
-                for name in group
-                for seed in given.seeds
-            ]
-            for side in ("without", way)
-        )
-        if len(without) < MIN_PAIRS:
-            continue
-        e = factor_effect(without, with_graph)
+
+def scores(board: Leaderboard, architectures: list[str], graph: str, metric: str) -> list[float]:
+    names = [f"{name}-{graph}-{seed}" for name, seed in product(architectures, SEEDS)]
+    return [board.cell(name, metric).value for name in names]
+
+
+def print_means(board: Leaderboard) -> None:
+    print("| Model | Graph | BLEU of each seed |", " | ".join(METRICS), "|")
+    for name, graph in product(ARCHITECTURES, GRAPHS):
+        each = ", ".join(f"{value:.2f}" for value in scores(board, [name], graph, "bleu"))
+        means = [f"{fmean(scores(board, [name], graph, metric)):.2f}" for metric in METRICS]
+        print(f"| {name} | {graph} | {each} |", " | ".join(means), "|")
+
+
+def print_effects(board: Leaderboard) -> None:
+    print("| Metric | Models | Acts | With − without | 95% interval | Higher | p |")
+    groups = [list(ARCHITECTURES), *([name] for name in ARCHITECTURES)]
+    for metric, group, acts in product(METRICS, groups, GRAPHS[1:]):
+        e = factor_effect(scores(board, group, "none", metric), scores(board, group, acts, metric))
         print(
-            f"| {', '.join(group)} | {way} | {metric} | {sum(without) / e.pairs:.2f} | "
-            f"{e.difference:+.2f} | {e.low:+.2f} to {e.high:+.2f} | {e.higher} of {e.pairs} | "
-            f"{e.p:.2g} |"
+            f"| {metric} | {', '.join(group)} | {acts} | {e.difference:+.2f} | "
+            f"{e.low:+.2f} to {e.high:+.2f} | {e.higher} of {e.pairs} | {e.p:.2g} |"
         )
+
+
+def main(data: Path, out: Path) -> None:
+    board = evalsite.score(data, responses(data, out), metrics=METRICS, split_seed=1)
+    print_means(board)
+    print_effects(board)
+    searched = searches(data, out, "bilstm-copy+graph-seed0", *SPLIT)
+    show(evalsite.score(data, searched, metrics=METRICS, split_seed=1))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="The effect of the conversational graph.")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="a folder for checkpoints and outputs")
     parser.add_argument("--data", type=Path, required=True, help="movie_all.tsv's folder")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--encoder", default=SMALL_ENCODER)
-    parser.add_argument("--limit", type=int, help="only the first test examples, for a trial")
-    main(parser.parse_args())
+    main(**vars(parser.parse_args()))

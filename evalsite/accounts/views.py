@@ -86,7 +86,7 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
 def users(request: HttpRequest) -> HttpResponse:
     context: dict[str, object] = {"users": User.objects.order_by("username")}
     if request.method == "POST":
-        others = User.objects.exclude(pk=request.user.pk)
+        others = User.objects.exclude(username=request.user.get_username())
         user = get_object_or_404(others, username=request.POST.get("user"))
         action = request.POST.get("do")
         if not is_current(request, user.is_active):
