@@ -15,6 +15,7 @@ from evalsite.corpus.columns import TURN_KEYS, is_index, key
 from evalsite.corpus.evidence import Clue
 from evalsite.corpus.model import Example
 from evalsite.corpus.reading import counted, some
+from evalsite.corpus.scores import numeric_columns
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table, as_text
 
@@ -120,7 +121,8 @@ class Join:
                 continue
             is_numeric = all(map(str.isdigit, values))
             shared = len(self.places.keys() & set(values))
-            if shared == len(values) == len(self.places) or (
+            size = len(set(values)) if is_index(name) else len(values)
+            if shared == size == len(self.places) or (
                 2 * shared > len(values)
                 and (
                     not is_numeric or (_ID_NAME.search(name) and not self._counts_from_zero(values))
@@ -138,7 +140,7 @@ class Join:
         if "" in ids:
             raise table.source.error(table.numbers[ids.index("")], "the id is empty. Fill it in.")
         places = [self.places.get(name, -1) for name in ids]
-        if -1 in places or len(set(places)) < len(places):
+        if -1 in places:
             self._refuse(places, [name for name in ids if name not in self.places])
         return places
 
@@ -295,10 +297,22 @@ class Join:
         """The rows must cover the first examples, with no gap."""
         row_of = {place: row for row, place in enumerate(places) if place >= 0}
         size = min(len(row_of), self.needed) if self.partial else self.needed
-        is_repeated = len(row_of) < len(places) - places.count(-1)
+        repeats = len(places) - places.count(-1) - len(row_of)
+        is_repeated = repeats and not self._has_a_row_for_each_reference(places, row_of)
         if not size or is_repeated or any(place not in row_of for place in range(size)):
             self._refuse(places, [])
+        self.table.source.reading.leave_out(repeats, "the same output again")
         return [row_of[place] for place in range(size)]
+
+    def _has_a_row_for_each_reference(self, places: list[int], row_of: dict[int, int]) -> bool:
+        """Such rows repeat the example's output, and any scores of it."""
+        table, rows = self.table, [pair for pair in enumerate(places) if pair[1] >= 0]
+        times = Counter(place for _, place in rows)
+        if any(n not in (1, len(self.examples[place].references)) for place, n in times.items()):
+            return False
+        scores = map(table.cells, numeric_columns(table, table.unused(self.roles)))
+        columns = [self.responses, *scores]
+        return all(own[row] == own[row_of[place]] for own in columns for row, place in rows)
 
     def _refuse(self, places: list[int], unknown: list[str]) -> None:
         """Outputs for the first examples are not blamed for lacking the later ones."""

@@ -30,7 +30,7 @@ class Reading(Struct, omit_defaults=True):
         layout = [
             self.format,
             self.encoding and f"in {self.encoding}",
-            self.sheet and f"from '{self.sheet}'",
+            "" if self.sheet in ("", "*") else f"from '{self.sheet}'",
             "no header" if self.header_row == 0 else "",
             f"header in row {self.header_row}" if self.header_row else "",
         ]

@@ -41,7 +41,7 @@ def _of_text(source: Source) -> bytes:
 
 
 def _of_records(source: Source) -> bytes:
-    table = source.cache.get("table")
+    table = source.cache.get("records", source.cache.get("table"))
     if table is None:
         return b""
     top = table.take(range(min(ROWS, len(table))))

@@ -25,7 +25,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
 # Numbers that say where a row belongs or how it was made, and nothing of its quality.
 _BOOKKEEPING = re.compile(
     r"(?:^|[\W_])(?:ids?|idx|index|uid|no|nr|number|row|line|position|turn|fold|seed|epoch|step"
-    r"|temperature|top_?[pk]|beams?|created|timestamp|date|year|version|status(?:_code)?)$"
+    r"|round|temperature|top_?[pk]|beams?|created|timestamp|date|year|version|status(?:_code)?)$"
     r"|(?-i:[a-z]I[dD])$",
     re.IGNORECASE,
 )

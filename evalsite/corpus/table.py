@@ -25,6 +25,7 @@ SPILLED = (
     "the row has more cells than the header. "
     "Name every column, and put text that holds the separator in double quotes."
 )
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]\d+)?")
 _WORDS = re.compile(r"[^\W\d_][.,!?]? +[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 
 
@@ -124,7 +125,7 @@ class Table:
 
     def is_numeric(self, position: int) -> bool:
         texts = [text for cell in self.cells(position, 50) if (text := as_text(cell).strip())]
-        return 2 * sum(bool(re.fullmatch(r"[-+]?[\d.,]+", text)) for text in texts) > len(texts)
+        return 2 * sum(bool(_NUMBER.fullmatch(text)) for text in texts) > len(texts)
 
     def is_empty(self, position: int) -> bool:
         if isinstance(column := self._columns[position], list):

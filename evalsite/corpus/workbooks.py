@@ -9,6 +9,7 @@ from evalsite.corpus import limits
 from evalsite.corpus.archives import DAMAGE
 from evalsite.corpus.grids import table_of_rows
 from evalsite.corpus.headers import ROWS_SEARCHED, find_header
+from evalsite.corpus.pooling import ALL_SHEETS, pooled
 from evalsite.corpus.questions import option
 from evalsite.corpus.reading import some
 from evalsite.corpus.source import Source
@@ -37,38 +38,51 @@ def is_workbook(path: Path) -> bool:
 
 
 def read_sheet(source: Source) -> Table:
-    """The table in the chosen sheet, or else in the only one that has a familiar header."""
-    sheets = open_sheets(source)
-    name = _choose_sheet(source, sheets)
-    sheet, reading = sheets[name], source.reading
+    """The table in the chosen sheets, or else in the only one that has a familiar header."""
+    sheets, reading = open_sheets(source), source.reading
+    names = _choose_sheets(source, sheets)
+    tables = {name: _table_in(source, name, sheets[name]) for name in names}
+    is_all = source.choices.get("sheet") == ALL_SHEETS
+    reading.format, reading.sheet = "xlsx", ALL_SHEETS if is_all else ",".join(names)
+    table = pooled(source, tables, is_all) if len(names) > 1 else tables[names[0]]
+    if others := [other for other in sheets if other not in names]:
+        reading.notes.append(f"Other sheets passed over: {some(others)}.")
+    table.other_sheets = [other for other in others if not sheets[other].is_hidden]
+    del source.cache["sheets"]
+    return table
+
+
+def _table_in(source: Source, name: str, sheet: Sheet) -> Table:
     searched = ROWS_SEARCHED + (source.choices.get("header_row") or 0)
     header = find_header(sheet.rows[:searched], source)
     if header is None or header.position >= len(sheet.rows):
         raise source.ask(f"the sheet '{name}' has no header in its first {searched} rows.")
-    reading.format, reading.sheet, reading.header_row = "xlsx", name, header.position + 1
-    if others := [other for other in sheets if other != name]:
-        reading.notes.append(f"Other sheets passed over: {some(others)}.")
-    start = header.position + 1
+    source.reading.header_row = start = header.position + 1
     names = sheet.rows[header.position] if start else []
     table = table_of_rows(source, names, range(start + 1, len(sheet.rows) + 1), sheet.rows[start:])
-    table.other_sheets = [other for other in others if not sheets[other].is_hidden]
     plain = (str, bool) if _has_number_formats(source) else (str, bool, int, float)
     for number, values in enumerate(sheet.values[start:], start + 1):
         for position, value in enumerate(values):
             if not isinstance(value, plain):
                 table.formatted.setdefault(position, []).append(number)
     table.uncalculated = _uncalculated(source, table)
-    del source.cache["sheets"]
     return table
 
 
-def _choose_sheet(source: Source, sheets: dict[str, Sheet]) -> str:
-    advice = f"Choose one with {option(source.kind, 'sheet')} NAME."
-    if chosen := source.choices.get("sheet"):
-        alike = [name for name in sheets if name.strip().casefold() == chosen.strip().casefold()]
-        if not alike:
-            raise source.ask(f"no sheet is named '{chosen}'. It has {some(list(sheets))}.", advice)
-        return alike[0]
+def _choose_sheets(source: Source, sheets: dict[str, Sheet]) -> list[str]:
+    """Only ratings may come from several."""
+    flag, may_pool = option(source.kind, "sheet"), source.kind == "ratings"
+    advice = f"Choose one with {flag} NAME."
+    advice += f" To pool them, add {flag} '{ALL_SHEETS}', or {flag} NAME,NAME." * may_pool
+    chosen = source.choices.get("sheet", "")
+    if chosen and not (may_pool and chosen == ALL_SHEETS):
+        spelt = {name.strip().casefold(): name for name in reversed(sheets)}
+        is_list = may_pool and chosen.strip().casefold() not in spelt
+        typed = [one.strip() for one in (chosen.split(",") if is_list else [chosen])]
+        if lacking := [one for one in typed if one.casefold() not in spelt]:
+            problem = f"no sheet is named '{lacking[0]}'. It has {some(list(sheets))}."
+            raise source.ask(problem, advice)
+        return list(dict.fromkeys(spelt[one.casefold()] for one in typed))
     shown = {name: sheet for name, sheet in sheets.items() if not sheet.is_hidden} or sheets
     known = {
         name: min(header.known, 2)
@@ -78,9 +92,9 @@ def _choose_sheet(source: Source, sheets: dict[str, Sheet]) -> str:
     if not known:
         raise source.error(None, "the workbook is empty.")
     names = [name for name in known if known[name] == max(known.values())]
-    if len(names) > 1:
+    if len(names) > 1 and not chosen:
         raise source.ask(f"the sheets {some(names, 20, quote='')} all hold tables.", advice)
-    return names[0]
+    return names
 
 
 def open_sheets(source: Source) -> dict[str, Sheet]:
@@ -128,14 +142,9 @@ def _text(cell: object) -> str:
 def _uncalculated(source: Source, table: Table) -> list[int]:
     """The columns of formulas that a script wrote. They have no results until a spreadsheet
     program has calculated them, and saving there clears the workbook's request to do so."""
-    rows: dict[int, set[int]] = {}
-    with zipfile.ZipFile(source.path) as archive:
-        if b'fullCalcOnLoad="1"' not in archive.read("xl/workbook.xml"):
-            return []
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                for cell in _NO_RESULT.finditer(archive.read(name)):
-                    rows.setdefault(_column_number(cell[1]) - 1, set()).add(int(cell[2]))
+    if "formulas" not in source.cache:
+        source.cache["formulas"] = _formulas_without_results(source)
+    rows: dict[int, set[int]] = source.cache["formulas"]
     # The formulas may be another sheet's, so this sheet's cells must bear them out.
     return [
         position
@@ -143,6 +152,19 @@ def _uncalculated(source: Source, table: Table) -> list[int]:
         if 2 * len(rows[position].intersection(table.numbers)) > len(table)
         and set(table.cells(position)) <= {"", "0"}
     ]
+
+
+def _formulas_without_results(source: Source) -> dict[int, set[int]]:
+    """Their rows by their columns, in all the sheets together."""
+    rows: dict[int, set[int]] = {}
+    with zipfile.ZipFile(source.path) as archive:
+        if b'fullCalcOnLoad="1"' not in archive.read("xl/workbook.xml"):
+            return {}
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                for cell in _NO_RESULT.finditer(archive.read(name)):
+                    rows.setdefault(_column_number(cell[1]) - 1, set()).add(int(cell[2]))
+    return rows
 
 
 def _has_number_formats(source: Source) -> bool:

@@ -116,7 +116,7 @@ class Cells:
             return {}
         found, labels = {}, set()
         for cell, text in self.texts.items():
-            parts = dict.fromkeys(map(str.strip, re.split("[,;|]", text)))
+            parts = dict.fromkeys(part.lstrip().rstrip(" .") for part in re.split("[,;|]", text))
             found[cell] = [part for part in parts if part not in ("", "none")]
             labels.update(found[cell])
             if len(labels) > MOST_WORDS or any(len(part) > LONGEST_WORD for part in parts):

@@ -14,6 +14,7 @@ from evalsite.corpus.columns import (
     words_in,
 )
 from evalsite.corpus.numbers import plain_text
+from evalsite.corpus.pooling import SHEET_COLUMN
 from evalsite.corpus.reading import some
 from evalsite.errors import InputError
 from evalsite.judgements import summaries, wide
@@ -22,6 +23,8 @@ from evalsite.judgements.criteria import choose_criteria, may_be_criterion
 from evalsite.judgements.flags import WITHOUT
 from evalsite.judgements.lists import parts_of_lists
 from evalsite.judgements.metadata import is_metadata, is_quality
+from evalsite.judgements.nested import ROWS
+from evalsite.judgements.preference_files import OUTCOMES
 from evalsite.judgements.repeats import REPEATS
 from evalsite.judgements.tools import Export
 from evalsite.judgements.wide import Part
@@ -35,14 +38,15 @@ _TEXTS: Fields = {
     **{field: DATASET_FIELDS[field] for field in (*INPUTS, "domain")},
 }
 # The settings after `criteria` name no column, but are given in the same way.
-SETTINGS = ("wide", "missing", "points", WITHOUT, REPEATS)
+SETTINGS = ("wide", "missing", "points", WITHOUT, REPEATS, ROWS, OUTCOMES)
 FIELDS: Fields = {
     **RATING_FIELDS,
     "criterion": "criterion criteria aspect dimension metric | variable",
     **_TEXTS,
     "criteria": "",
 }
-QUESTIONED = [*FIELDS, *SETTINGS]
+QUESTIONED = [name for name in (*FIELDS, *SETTINGS) if name != OUTCOMES]
+_DATASET_KEYS = ("dataset", "datasetname", "corpus")
 _OF_IDS = (["id"], ["pid"], ["no"])
 MOST_POOLED = 50  # a column with more different texts is not taken for the names of criteria
 
@@ -97,6 +101,7 @@ class Layout:
         for field in ("annotator", "id"):
             if field in export.fallbacks and not self._has(field):
                 self.found[field] = export.fallbacks[field]
+        self._ask_about_sheets(free)
         needed = ["id"] if has_system else ["id", "system"]
         if lacking := [field for field in needed if not self._has(field)]:
             options = " ".join(f"--column {field}=NAME" for field in lacking)
@@ -155,7 +160,10 @@ class Layout:
             if len(positions) == 1:
                 self.found[field] = positions[0]
         self._correct_usual_names()
+        self._take_dataset_as_domain([*hidden, *criteria])
         table.found = {field: table.header[position] for field, position in self.found.items()}
+        if rows := table.source.columns.get(ROWS):
+            table.found[ROWS] = rows
         if criteria:
             table.found["criteria"] = table.name_all(criteria)
         return criteria
@@ -171,6 +179,32 @@ class Layout:
             is_own = pair_codes(sessions, people).max() == sessions.max()
             if is_own and (sessions.max() == people.max() or names["dialogue_id"][0] == "_"):
                 del found["dialogue_id"]
+
+    def _take_dataset_as_domain(self, taken: list[int]) -> None:
+        """Not if it varies within an example: it may then be what a model was trained on."""
+        table, found = self.table, self.found
+        free = table.unused([*found.values(), *taken])
+        named = [at for at in free if key(table.names[at]) in _DATASET_KEYS]
+        keys = [found["id"]] if "id" in found else [found[f] for f in INPUTS if f in found]
+        if len(named) == 1 and keys and "domain" not in (*found, *self.chosen):
+            examples = reduce(pair_codes, (table.coded(position)[1] for position in keys))
+            names, codes = table.coded(named[0])
+            if len(names) > 1 and pair_codes(examples, codes).max() == examples.max():
+                found["domain"] = named[0]
+
+    def _ask_about_sheets(self, free: list[int]) -> None:
+        """Annotators who rate different examples would otherwise pass for one unknown person."""
+        table = self.table
+        is_free = table.source.is_workbook and SHEET_COLUMN in [
+            table.header[position] for position in free
+        ]
+        if is_free and "annotator" not in self.chosen and not self._has("annotator"):
+            raise table.ask(
+                f"the column '{SHEET_COLUMN}', which has each row's sheet, may name who rated.",
+                advice=f"Add --column annotator={SHEET_COLUMN}. If the sheets are systems or "
+                f"criteria, add --column system={SHEET_COLUMN} or criterion={SHEET_COLUMN}. "
+                "Otherwise add --column annotator=.",
+            )
 
     def _wide_parts(self, criteria: list[int], free: list[int], has_system: bool) -> list[Part]:
         table, pattern = self.table, self.table.source.columns.get("wide", "")

@@ -1,5 +1,8 @@
 """The names of examples, systems and annotators, as people type them."""
 
+import re
+from collections import Counter
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -40,6 +43,29 @@ def with_one_spelling(source: Source, table: Judgements) -> Judgements:
     unit = _respelt(table.unit, [[name[:-2], name] for name in floats if name[:-2] in plain])
     rater = _respelt(table.rater, people)
     return replace(table, unit=unit, system=system, opponent=opponent, rater=rater)
+
+
+def with_plain_labels(source: Source, table: Judgements) -> Judgements:
+    """`vague.` is `vague`, and `off-topic` is `off topic`, where a criterion has both."""
+    answers = dict(table.answers)
+    for name, column in table.answers.items():
+        given = column.tolist() if column.dtype == object and not table.definitions else []
+        words = (word for one in given for word in (one if isinstance(one, list) else [one]))
+        found: dict[str, list[str]] = {}
+        for word, _ in Counter(word for word in words if isinstance(word, str)).most_common():
+            plain = re.sub(r"(?<=\w)[-_](?=\w)", " ", word.casefold()).rstrip(" .,;")
+            found.setdefault(plain, []).append(word)
+        alike = [spellings for spellings in found.values() if len(spellings) > 1]
+        if usual := {word: spellings[0] for spellings in alike for word in spellings}:
+            answers[name] = np.fromiter((_relabelled(one, usual) for one in given), object)
+            source.reading.notes += [f"{some(rest)} is read as '{one}'." for one, *rest in alike]
+    return replace(table, answers=answers)
+
+
+def _relabelled(answer: object, usual: dict[str, str]) -> object:
+    if isinstance(answer, list):
+        return [_relabelled(word, usual) for word in answer]
+    return usual.get(answer, answer) if isinstance(answer, str) else answer
 
 
 def _spellings(column: Labels) -> list[list[str]]:

@@ -12,13 +12,14 @@ from evalsite.judgements.preference import KEY
 from evalsite.judgements.tools import Export
 from evalsite.stats.samples import Floats, pair_codes
 
+OUTCOMES = "outcomes"  # The setting with the codes for a win of A, a win of B, and a tie.
 SIDES = ["system_a", "system_b"]
 FIELDS: Fields = {
-    "id": RATING_FIELDS["id"] + " | questionid promptid",
+    "id": RATING_FIELDS["id"] + " | questionid promptid | srcindex",
     "system_a": "systema | modela | left leftsystem systemleft leftmodel modelleft "
-    "| system1 model1",
+    "| system1 model1 system1id",
     "system_b": "systemb | modelb | right rightsystem systemright rightmodel modelright "
-    "| system2 model2",
+    "| system2 model2 system2id",
     "winner": "winner | preference preferred choice better verdict",
     **{field: RATING_FIELDS[field] for field in ("annotator", "dialogue_id", "response_id")},
     "criterion": "criterion aspect dimension",
@@ -104,7 +105,11 @@ def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
     cells, first, second = (Labels(*table.coded(at)) for at in (position, *map(found.get, SIDES)))
     headers = [key(table.header[found[side]]) for side in SIDES]
 
+    codes = _codes(table)
+
     def side_of(cell: str) -> float:
+        if (code := cell.casefold().removesuffix(".0")) in codes:
+            return codes[code]
         if _TIE.fullmatch(word := key(cell)) or cell == "=":
             return 0.5
         if word in _FIRST or word == headers[0]:
@@ -131,7 +136,12 @@ def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
     if len(unknown := np.flatnonzero(lacks_side & lacks_name)):
         (cell,) = cells[unknown[:1]].tolist()
         problem = f"'{cell[:40]}' in '{name}' is not a, b, tie, or the name of one of the systems."
-        raise table.source.error(table.numbers[unknown[0]], problem)
+        raise table.source.ask(
+            str(table.source.error(table.numbers[unknown[0]], problem)),
+            "If it is a code, give those for a win of A, a win of B and a tie, as in "
+            f"--column {OUTCOMES}=1,2,0.",
+            whole=True,
+        )
     uses_names, uses_sides = lacks_side.any(), (lacks_name & (by_side != 0.5)).any()
     clashes = np.flatnonzero(~blank & ~lacks_side & ~lacks_name & (by_side != by_name))
     if len(clashes) and uses_names == uses_sides:
@@ -140,6 +150,16 @@ def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
         raise table.source.error(table.numbers[clashes[0]], problem)
     usual, other = (by_name, by_side) if uses_names else (by_side, by_name)
     return np.where(blank, np.nan, np.where(np.isnan(usual), other, usual))
+
+
+def _codes(table: Table) -> dict[str, float]:
+    """0 may be the first side, the second or a tie, so only the user can say."""
+    said = table.source.columns.get(OUTCOMES, "")
+    codes = [code.strip().casefold() for code in said.split(",")] if said else []
+    if said and (len(codes) not in (2, 3) or len(set(codes) - {""}) < len(codes)):
+        problem = f"'{OUTCOMES}' needs different codes for a win of A, a win of B, and any tie."
+        raise table.source.ask(problem)
+    return dict(zip(codes, (1.0, 0.0, 0.5), strict=False))
 
 
 def _spelling(name: str, side: float) -> str:

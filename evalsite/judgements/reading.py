@@ -25,7 +25,8 @@ from evalsite.judgements.joining import joined, stacked_answers
 from evalsite.judgements.label import Label
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import INPUTS, QUESTIONED, Layout
-from evalsite.judgements.names import checked_names, with_one_spelling
+from evalsite.judgements.names import checked_names, with_one_spelling, with_plain_labels
+from evalsite.judgements.nested import ROWS
 from evalsite.judgements.repeats import REPEATS, counted_once, has_repeats
 from evalsite.judgements.table import Answers, Judgements, is_answered
 from evalsite.judgements.units import (
@@ -74,7 +75,8 @@ def read_ratings(
     tables = read_rated_tables(path, has_bounds=has_bounds, **choices)
     if readings is not None:
         readings += [one.table.source.reading for one in tables]
-    return joined([one.judgements for one in tables])
+    whole = joined([one.judgements for one in tables])
+    return with_plain_labels(tables[0].table.source, whole) if len(tables) > 1 else whole
 
 
 def read_ratings_of_outputs(
@@ -151,7 +153,8 @@ def questioned(source: Source) -> list[str]:
     """The fields that a question about this file offers."""
     table = source.cache.get("table")
     is_preferences = table is not None and preference_files.holds_preferences(table)
-    return [*preference_files.FIELDS, flags.WITHOUT] if is_preferences else list(QUESTIONED)
+    settings = [preference_files.OUTCOMES, flags.WITHOUT, ROWS]
+    return [*preference_files.FIELDS, *settings] if is_preferences else list(QUESTIONED)
 
 
 def _file_names(sources: list[Source]) -> list[str]:
@@ -206,6 +209,7 @@ def read_rated_table(
     judgements = exports.with_rule_raters(judgements)
     if export.statuses is None:
         judgements = with_true_responses(layout, with_one_spelling(source, judgements))
+        judgements = with_plain_labels(source, judgements)
         summaries.refuse_totals(table, judgements, rows)
         if not has_bounds and "none" not in layout.missing:
             refuse_codes(table, judgements, rows)

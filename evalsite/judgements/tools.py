@@ -11,7 +11,8 @@ from msgspec import Struct
 from evalsite.corpus.columns import key, keys_of
 from evalsite.corpus.json_tables import table_of_objects
 from evalsite.corpus.table import Table
-from evalsite.judgements import exports
+from evalsite.judgements import exports, nested
+from evalsite.judgements.cells import Cells
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.table import VALID, Status
 from evalsite.stats.samples import Mask
@@ -173,7 +174,8 @@ _LABEL_STUDIO = keys_of("id annotation_id created_at updated_at lead_time agreem
 
 def _label_studio(table: Table) -> Export | None:
     """Its `id` numbers the tasks, and a task usually holds one system's response."""
-    if any(re.fullmatch(r"annotations(\.0\.result.*)?", name) for name in table.header):
+    has_data = any(name.partition(".")[0] == "data" for name in table.header)
+    if has_data and any(re.fullmatch(r"annotations(\.0\.result.*)?", n) for n in table.header):
         table = _label_studio_json(table)
     elif not {"annotation_id", "annotator", "lead_time"} <= set(table.header):
         return None
@@ -280,6 +282,33 @@ def _arena(table: Table) -> Export | None:
     return Export(table, "Chatbot Arena's battles", _where(table, _OUTCOMES.__contains__))
 
 
+def _wmt(table: Table) -> Export | None:
+    """WMT's rankings, as Appraise writes them in pairs. The lower rank wins, and -1 is none."""
+    header, ranks = set(table.header), ["system1rank", "system2rank"]
+    if "winner" in header or not {"system1Id", "system2Id", *ranks} <= header:
+        return None
+    if "system3Id" in header:
+        raise table.source.error(
+            None, "it ranks several systems in a row. Give a row to each pair."
+        )
+    if len(_column(table, "srclang").names) + len(_column(table, "trglang").names) > 2:
+        raise table.source.error(None, "it has several pairs of languages. Give each a file.")
+    positions = list(map(table.header.index, ranks))
+    first, second = (Cells(table, position, ["-1"]).answers() for position in positions)
+    if first.dtype != float or second.dtype != float:
+        raise table.source.error(None, "the ranks must be numbers.")
+    outcomes = [first < second, first > second, first == second]
+    table.add("winner", np.select(outcomes, ["left", "right", "tie"], "").tolist())
+    table.source.reading.notes.append("The system with the lower rank is the winner.")
+    return Export(table, "WMT's rankings", range(len(header)))
+
+
+def _nested(table: Table) -> Export | None:
+    if (found := nested.opened(table)) is None:
+        return None
+    return Export(found[0], own=found[1], fields=found[2])
+
+
 _TOOLS = [
     _mturk,
     _toloka,
@@ -289,5 +318,7 @@ _TOOLS = [
     _crowdflower,
     _unieval,
     _arena,
+    _wmt,
     _study,
+    _nested,
 ]

@@ -20,12 +20,14 @@ from evalsite.corpus.source import Source
 from evalsite.corpus.tables import read_table
 from evalsite.corpus.workbooks import open_sheets
 from evalsite.errors import InputError
+from evalsite.judgements.nested import ROWS as ROWS_SETTING
 from evalsite.judgements.reading import read_rated_table
 
 ROWS = 5
-# To say that a file lacks this field means more: that its outputs are in order, or that its
-# ratings are of one system. Only the user may say so.
-NEVER_IMPLIED = {"outputs": "id", "ratings": "system"}
+# To say that a file lacks this field means more: that its outputs are in order, that its
+# ratings are of one system, or that rows with one input are different examples. Only the user
+# may say so.
+NEVER_IMPLIED = {"dataset": "id", "outputs": "id", "ratings": "system"}
 Item = dict[str, str]  # an example, an output or a rating, as its parts by their titles
 
 
@@ -49,7 +51,9 @@ class Preview:
 
 def kind_of(question: Mapping[str, Any]) -> Kind:
     fields = question["fields"]
-    return "ratings" if "system" in fields else "outputs" if "response" in fields else "dataset"
+    if "system" in fields or "winner" in fields:
+        return "ratings"
+    return "outputs" if "response" in fields else "dataset"
 
 
 def preview_of(question: Mapping[str, Any], answer: FileChoices) -> Preview:
@@ -73,6 +77,14 @@ def preview_of(question: Mapping[str, Any], answer: FileChoices) -> Preview:
             reading = source.reading
     preview.sheet, preview.header_row = reading.sheet, reading.header_row
     return preview
+
+
+def unanswered_preview(
+    question: Mapping[str, Any], layout: FileChoices, columns: Mapping[str, Any]
+) -> Preview:
+    """With only the choices that decide which columns there are, such as the list of rows."""
+    rows = {ROWS_SETTING: columns[ROWS_SETTING]} if columns.get(ROWS_SETTING) else {}
+    return preview_of(question, {**layout, "columns": rows})
 
 
 def _fill(preview: Preview, source: Source) -> None:
@@ -122,7 +134,8 @@ def _ratings(source: Source) -> list[Item]:
     rated = read_rated_table(source, source.name.stem, is_one_of_many=len(source.name.parts) > 1)
     texts = rated.texts[:ROWS].tolist() if rated.texts else [""] * ROWS
     return [
-        {"Example": row.unit, "System": row.system, "Annotator": row.rater, "Response": text}
+        {"Example": row.unit, "System": row.system, "Against": row.opponent}
+        | {"Annotator": row.rater, "Response": text}
         | {key: str(row.answers.get(key, "")) for key in rated.judgements.answers}
         for row, text in zip(rated.judgements[:ROWS], texts, strict=False)
     ]

@@ -10,9 +10,10 @@ from django.utils.datastructures import MultiValueDict
 
 from evalsite.corpus.choices import FileChoices
 from evalsite.corpus.output_checks import KEEP
+from evalsite.corpus.pooling import ALL_SHEETS
 from evalsite.corpus.table import listed_name
 from evalsite.judgements.layout import SETTINGS
-from evalsite.projects.previews import NEVER_IMPLIED, kind_of, preview_of
+from evalsite.projects.previews import NEVER_IMPLIED, kind_of, preview_of, unanswered_preview
 from evalsite.web.forms import Form
 
 ENCODINGS = {
@@ -62,6 +63,10 @@ ROLES = {
     "ratings": {
         "id": ("Example id", "Which example the rated response answers."),
         "system": ("System", "Whose response was rated."),
+        "system_a": ("System A", "The one that was shown first, or on the left."),
+        "system_b": ("System B", "The other one."),
+        "winner": ("Winner", "A side, a system's name, or a tie."),
+        "outcomes": ("Codes for the winner", "For a win of A, a win of B and a tie, as in 1,2,0."),
         "annotator": ("Annotator", "Who rated it. Tests then allow for each person's habits."),
         "response": ("Response", "The rated text. It must be what the system's run wrote."),
         "context": ("Context", "What the user said. Without ids, it tells the examples apart."),
@@ -71,6 +76,7 @@ ROLES = {
         "without": ("Rows that don't count", "Such as status=rejected. Write none if all count."),
         "repeats": ("Repeated ratings", "Which of a person's count: first, last or all."),
         "wide": ("Pattern of the names", "For a wide table, such as {id}_{system} or {annotator}."),
+        "rows": ("List of ratings", "In JSON, the key of a list whose objects are the rows."),
         "criterion": ("Criterion", "For a table that names the criterion in each row."),
         "dialogue_id": _DIALOGUE,
         "response_id": ("Response id", "Marks one judgement that several systems share."),
@@ -82,6 +88,7 @@ ROLES = {
 }
 NONE_AT_ALL = "(none at all)"
 _NONE_AT_ALL = {
+    "dataset": "None, and each row is an example of its own",
     "outputs": "None, and the rows are in the examples' order",
     "ratings": "None, and all are of one system, named after the file",
 }
@@ -98,7 +105,7 @@ class QuestionForm(Form):
         self.kind = kind_of(question)
         self.roles = {n: role for n, role in ROLES[self.kind].items() if n in question["fields"]}
         layout = earlier | _layout(data) if data else earlier
-        first = preview_of(question, {**layout, "columns": {}})
+        first = unanswered_preview(question, layout, data or earlier.get("columns", {}))
         shown = sha256(repr(first.header).encode()).hexdigest()[:16]
         # The roles that were chosen for another header mean nothing for this one.
         self.is_current = data is not None and data.get("shown", shown) == shown
@@ -140,8 +147,10 @@ class QuestionForm(Form):
 
     def _columns(self, chosen: Mapping[str, str]) -> dict[str, str]:
         columns = dict(chosen)
-        if (field := NEVER_IMPLIED.get(self.kind, "")) and columns.pop(field):
+        if (field := NEVER_IMPLIED.get(self.kind, "")) and columns.pop(field, ""):
             columns[field] = "" if chosen[field] == NONE_AT_ALL else chosen[field]
+        elif self.kind == "dataset" and "id" in self.question["found"]:
+            columns["id"] = ""  # The user has taken away the id that was found.
         return columns
 
     def _add_layout_fields(self) -> None:
@@ -155,6 +164,8 @@ class QuestionForm(Form):
             )
         if len(preview.sheets) > 1:
             names = [(name, name) for name in preview.sheets]
+            if self.kind == "ratings":
+                names.append((ALL_SHEETS, "All, pooled"))
             self.fields["sheet"] = forms.ChoiceField(
                 choices=names if preview.sheet else [("", "Choose one"), *names], required=False
             )

@@ -14,7 +14,7 @@ from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
 from evalsite.judgements.layout import SETTINGS
-from evalsite.projects.previews import NEVER_IMPLIED, kind_of, preview_of
+from evalsite.projects.previews import NEVER_IMPLIED, kind_of, unanswered_preview
 
 Question = dict[str, Any]
 
@@ -63,7 +63,7 @@ def answer_question(job: Job, answer: FileChoices) -> None:
         fields = ", ".join(question["fields"])
         raise InputError(f"There is no field '{min(unknown)}'. Choose from: {fields}.")
     answer = {**earlier_answer(job), **answer}
-    preview = preview_of(question, {**answer, "columns": {}})
+    preview = unanswered_preview(question, answer, columns)
     found = question["found"] if preview.header == question["header"] else preview.found
     if columns and preview.header:
         kept = {NEVER_IMPLIED.get(kind_of(question))}

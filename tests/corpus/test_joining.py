@@ -183,7 +183,7 @@ def test_with_a_limit_one_mistyped_id_is_all_that_is_blamed(write, rows, wrong):
 @given(st.lists(st.sampled_from("abcdef"), min_size=2, max_size=6), st.randoms())
 def test_reordered_outputs_are_joined_rightly_or_refused(write, topics, chance):
     rows = [{"input": f"about {topic}", "ref": f"gold {n}"} for n, topic in enumerate(topics)]
-    examples = read_dataset(write("d.jsonl", rows)).examples()
+    examples = read_dataset(write("d.jsonl", rows), columns={"id": ""}).examples()
     outputs = [{"input": row["input"], "output": str(n)} for n, row in enumerate(rows)]
     chance.shuffle(outputs)
     try:

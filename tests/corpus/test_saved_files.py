@@ -8,6 +8,7 @@ import random
 import pandas as pd
 import polars as pl
 import pytest
+import sacrebleu
 
 import evalsite
 from evalsite.corpus.datasets import read_dataset
@@ -251,3 +252,50 @@ def test_a_parquet_file_on_which_polars_aborts_is_refused(write):
     content[49] = 127  # With this count of values, polars asks for two exabytes.
     with pytest.raises(InputError, match="is damaged, or needs more memory"):
         read_dataset(write("d.parquet", bytes(content)))
+
+
+SECOND = ["From noon on.", "Ninety each night.", "Yes, bring it."]
+LONG = pd.DataFrame({"input": ASKED, "first": GOLD, "second": SECOND, "prediction": SAID})
+EXPLODED = (
+    LONG[["input", "prediction"]]
+    .assign(reference=list(zip(GOLD, SECOND, strict=True)))
+    .explode("reference")
+)
+MELTED = LONG.melt(["input", "prediction"], value_name="reference").drop(columns="variable")
+
+
+@pytest.mark.parametrize("table", [EXPLODED, MELTED])
+def test_a_row_for_each_reference_is_asked_about(write, table):
+    path = write("d.csv", table.to_csv(index=False))
+    with pytest.raises(InputError, match=r"another reference in 3 rows.*--column id=input"):
+        read_dataset(path)
+    assert len(read_dataset(path, columns={"id": ""}).examples()) == 6
+    examples = read_dataset(path, columns={"id": "input"}).examples()
+    assert [(one.id, one.history[0].text) for one in examples] == list(
+        zip("123", ASKED, strict=True)
+    )
+    board = evalsite.score(path, {"a": path}, columns={"id": "input"}, metrics=["chrf"])
+    expected = sacrebleu.corpus_chrf(SAID, [GOLD, SECOND]).score
+    assert board.cell("a", "chrf").value == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("differing", [{"prediction": SAID * 2}, {"bleurt": [0.1, 0.2] * 3}])
+def test_the_rows_of_one_example_must_have_one_output(write, differing):
+    table = EXPLODED.rename_axis("id")
+    examples = read_dataset(path := write("d.csv", table.to_csv())).examples()
+    assert [one.text for one in read_outputs(path, examples)] == SAID
+    with pytest.raises(InputError, match="Repeated: 0, 1, 2"):
+        read_outputs(write("o.csv", table.assign(**differing).to_csv()), examples)
+
+
+def test_a_repeated_row_number_tells_equal_inputs_apart(write):
+    path = write("d.csv", EXPLODED.assign(input=[ASKED[0]] * 4 + [ASKED[2]] * 2).to_csv())
+    with pytest.raises(InputError, match="--column id='column 1'"):
+        read_dataset(path)
+    examples = read_dataset(path, columns={"id": "column 1"}).examples()
+    assert [one.text for one in read_outputs(path, examples)] == SAID
+
+
+def test_a_greeting_may_recur(write):
+    table = pd.DataFrame({"context": ["Hi", "Hi", *ASKED, "Hi"], "reference": SAID + GOLD})
+    assert len(read_dataset(write("d.csv", table.to_csv())).examples()) == 6

@@ -1,6 +1,7 @@
 """The preview that comes before a table is stored, and the reading that stays on its page."""
 
 import html
+import json
 
 import pytest
 
@@ -127,3 +128,25 @@ def test_plain_text_can_be_scored_as_it_is(project, editor, send):
     asked.change(keep="yes")
     asked.confirm()
     assert Run.objects.get(variant__name="o").responses.count() == 2
+
+
+def test_another_answer_does_not_settle_what_repeated_inputs_are(project, editor, send):
+    send({"d.csv": "q,a\nWhere to?,Home.\nWhere to?,Back.\nHow soon?,Now.\nHow soon?,Today.\n"})
+    asked = Asked(project, editor)
+    assert "choose 'q' as the id" in asked.change(context="q", reference="a").problem
+    assert asked.confirm().status_code == 200
+    asked.change(id="q")
+    asked.confirm()
+    assert project.test_split().example_at(1).references == ("Now.", "Today.")
+
+
+def test_a_list_of_ratings_is_chosen_in_the_preview(project, editor):
+    lists = {"experts": [{"fluency": 5}, {"fluency": 4}], "crowd": [{"wit": 1}, {"wit": 2}]}
+    record = {"model": "a", "context": "Hi", "response": "Hello", **lists}
+    file = upload(project, "r.json", json.dumps([record | {"id": n} for n in (1, 2)]))
+    editor.post(f"/projects/{project.pk}/datasets/new/rated/", {"files": [file.pk]})
+    work_off_jobs()
+    asked = Asked(project, editor)
+    assert [item["wit"] for item in asked.change(rows="crowd").items] == ["1", "2"] * 2
+    assert asked.confirm().status_code == 302
+    assert project.test_split().examples == 2

@@ -19,6 +19,7 @@ from evalsite.corpus.columns import (
 )
 from evalsite.corpus.messages import message_speaker, message_text
 from evalsite.corpus.model import Dialogue, Turn
+from evalsite.corpus.readers import repeated_inputs
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import Source
@@ -70,7 +71,7 @@ def _locate(table: Table) -> tuple[dict[str, int], list[int]]:
         references[:0] = [i for i, name in enumerate(table.names) if key(name) in plain]
     if references:
         chosen["reference"] = table.header[references[0]]
-    found = table.locate(DATASET_FIELDS, [], chosen)
+    found = table.locate(DATASET_FIELDS, [], repeated_inputs.with_input(table, chosen, INPUTS))
     if references:
         table.found["reference"] = table.name_all(references)
     elif "reference" in found:
@@ -83,6 +84,8 @@ def _locate(table: Table) -> tuple[dict[str, int], list[int]]:
     if not references and "reference" not in table.source.columns:
         _ask_if_numbered(table, found)
     _ask_if_in_doubt(table, found, references)
+    if references and "id" not in (*found, *chosen) and not _is_e2e(table, found):
+        repeated_inputs.ask_if_repeated(table, found, references[0], INPUTS)
     return found, references
 
 
@@ -218,6 +221,7 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
     if not any(table.cells(found.get("entities"))):
         found.pop("entities", None)  # a column that nobody filled in labels nothing
     roles = {position: field for field, position in found.items()}
+    roles |= {found[field]: field for field in INPUTS if field in found}  # one may be the id too
     table.settle(roles | dict.fromkeys(references, "reference"))
     table.note_formatted([*references, *(found[field] for field in INPUTS if field in found)])
     return source.paced(examples_of(table, found, references))
@@ -323,16 +327,24 @@ def _splits(table: Table, position: int | None) -> list[str]:
     return names
 
 
-def _ids(table: Table, found: dict[str, int], splits: list[str]) -> list[str]:
-    if "id" in found:
-        return table.texts(found["id"])
-    numbers = table.source.numbers
+def _is_e2e(table: Table, found: dict[str, int]) -> bool:
+    """E2E NLG repeats an input once for each of its references."""
     is_mr = "acts" in found and key(table.header[found["acts"]]) in ("mr", "meaningrepresentation")
-    if not is_mr or not found.keys().isdisjoint(("context", "question", "dialogue_id")):
+    return is_mr and found.keys().isdisjoint(("context", "question", "dialogue_id"))
+
+
+def _ids(table: Table, found: dict[str, int], splits: list[str]) -> list[str]:
+    numbers = table.source.numbers
+    inputs: list[tuple[Any, ...]]
+    if repeated_inputs.is_id_an_input(table, found, INPUTS):
+        inputs = repeated_inputs.inputs_of(table, found, INPUTS)
+    elif "id" in found:
+        return table.texts(found["id"])
+    elif _is_e2e(table, found):
+        acts = _converted(table, table.cells(found["acts"]), cells.to_acts)
+        inputs = list(zip(splits, acts, strict=True))
+    else:
         return [str(next(numbers)) for _ in splits]
-    # E2E NLG repeats an input once for each of its references.
-    acts = _converted(table, table.cells(found["acts"]), cells.to_acts)
-    inputs = list(zip(splits, acts, strict=True))
     ids = {given: str(next(numbers)) for given in dict.fromkeys(inputs)}
     return [ids[given] for given in inputs]
 
