@@ -248,7 +248,8 @@ class Join:
             raise table.ask(
                 f"'{table.header[position]}' looks like ids ({some(values, 2)}), but the "
                 f"examples' ids are {some(list(self.places), 2)}.",
-                advice="Check the split. If it holds the examples' places, add --output-column "
+                advice="Check the split. If the dataset has these ids in a column, add --column "
+                "id=NAME. If the column holds the examples' places, add --output-column "
                 "position=NAME. If the rows are in the examples' order, add --output-column id=.",
             )
 

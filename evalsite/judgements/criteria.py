@@ -1,6 +1,8 @@
 """Which of a table's remaining columns are criteria. Where that is in doubt, the user is asked."""
 
+import re
 from collections.abc import Mapping
+from shlex import quote
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from evalsite.judgements.metadata import is_metadata, is_quality
 from evalsite.judgements.wide import short_name
 
 ENOUGH_ROWS = 20  # to tell from the values that a column is no rating
+_NUMBERED = re.compile(r"(\D+?)([ _.-]?)\d{1,2}")
 
 
 def may_be_criterion(cells: Cells, name: str) -> bool:
@@ -31,7 +34,11 @@ def may_be_criterion(cells: Cells, name: str) -> bool:
 
 
 def choose_criteria(
-    table: Table, cells: Mapping[int, Cells], groups: Mapping[str, int], is_export: bool
+    table: Table,
+    cells: Mapping[int, Cells],
+    groups: Mapping[str, int],
+    is_export: bool,
+    may_be_people: bool,
 ) -> list[int]:
     """`groups` has the columns of the systems, the examples and the annotators, if any."""
     names = {position: short_name(table, position) for position in cells}
@@ -57,6 +64,8 @@ def choose_criteria(
     table.found["criteria"] = table.name_all(found) if found else ""
     if not found:
         raise table.ask("no column holds ratings.", advice="Add --column criteria=NAME,NAME.")
+    if may_be_people and not is_export:
+        _ask_if_people(table, {at: cells[at] for at in found if cells[at].is_numeric}, bool(sure))
     unsure = [at for at in found if at not in sure]
     # Unfamiliar names are fine where all look alike, and nothing shows that the table has more.
     others = [at for at in cells if at not in (*found, *settings) and not is_metadata(names[at])]
@@ -68,6 +77,31 @@ def choose_criteria(
             advice=f"Add --column criteria={table.name_all(sure or found)!r}, with those that do.",
         )
     return found
+
+
+def _ask_if_people(table: Table, cells: dict[int, Cells], has_quality: bool) -> None:
+    """Columns such as `kim` and `lee`, or `rating_1` and `rating_2`, may each be one person's."""
+    # People's whole numbers may stand beside their mean or spread.
+    whole = [at for at, own in cells.items() if all(n == round(n) for n in own.numbers.values())]
+    names = {at: short_name(table, at) for at in (whole if len(whole) > 1 else cells)}
+    numbered = {at: found for at, name in names.items() if (found := _NUMBERED.fullmatch(name))}
+    stems = [found[1] for found in numbered.values()]
+    repeated = {at: found for at, found in numbered.items() if stems.count(found[1]) > 1}
+    positions = list(repeated or (() if has_quality else names))
+    if len(positions) < 2:
+        return
+    pattern = "{annotator}"
+    if repeated:
+        stem, separator = repeated[positions[0]].groups()
+        if len({found[1] for found in repeated.values()}) > 1 or (separator and is_quality(stem)):
+            pattern = f"{{criterion}}{separator}{{annotator}}"
+    listed = f"--column criteria={quote(table.name_all(positions))}"
+    raise table.ask(
+        f"{some([table.header[at] for at in positions])} may be different criteria, or different "
+        f"people's ratings. In the second case, the pattern of their names is {pattern}.",
+        advice=f"For people, add --column wide={quote(pattern)} {listed}. For criteria, add "
+        f"--column criteria={quote(table.found['criteria'])}. In either, list only those that are.",
+    )
 
 
 def _refuse_ticks(table: Table, columns: list[Cells]) -> None:

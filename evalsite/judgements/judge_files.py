@@ -45,8 +45,8 @@ def read_judges(
             table = as_judges(source, "")
         else:
             path = Path(source)
-            # A model may be sampled several times.
-            choices = Choices(encoding=encoding, columns={REPEATS: "all"})
+            # A model may be sampled several times, and its columns are never different people's.
+            choices = Choices(encoding=encoding, columns={REPEATS: "all", "wide": ""})
             read = read_ratings(path, has_bounds=has_bounds, readings=readings, **choices)
             table = as_judges(
                 read, path.name.partition(".")[0] if path.suffix == ".gz" else path.stem

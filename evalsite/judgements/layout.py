@@ -26,6 +26,7 @@ from evalsite.judgements.metadata import is_metadata, is_quality
 from evalsite.judgements.nested import ROWS
 from evalsite.judgements.preference_files import OUTCOMES
 from evalsite.judgements.repeats import REPEATS
+from evalsite.judgements.row_keys import ask_if_row_key
 from evalsite.judgements.tools import Export
 from evalsite.judgements.wide import Part
 from evalsite.stats.samples import pair_codes
@@ -114,6 +115,9 @@ class Layout:
             )
         if not self.parts and not export.tool:
             summaries.refuse_tally(table, self.found, free)
+            if "id" in self.found and "id" not in self.chosen and export.statuses is None:
+                inputs = [self.found[field] for field in INPUTS if field in self.found]
+                ask_if_row_key(table, self.found, free, inputs)
         if not self.parts:
             whole = self._long_part(criteria, free)
             self.criteria = list(whole.answers.values())
@@ -243,12 +247,14 @@ class Layout:
             part.answers = {name: at for name, at in part.answers.items() if name in names}
         return parts
 
-    def _choose(self, positions: list[int]) -> list[int]:
+    def _choose(self, positions: list[int], is_long: bool = False) -> list[int]:
         table = self.table
         nouns = {"system": "system", "id": "example", "annotator": "annotator"}
         cells = {position: self.cells(position) for position in positions}
         groups = {noun: self.found[field] for field, noun in nouns.items() if field in self.found}
-        return choose_criteria(table, cells, groups, bool(self.export.tool))
+        is_settled = not {"annotator", "wide"}.isdisjoint((*self.found, *table.source.columns))
+        may_be_people = is_long and not is_settled
+        return choose_criteria(table, cells, groups, bool(self.export.tool), may_be_people)
 
     def _long_part(self, criteria: list[int], free: list[int]) -> Part:
         table, marked = self.table, self.export.answers
@@ -262,7 +268,7 @@ class Layout:
             ]
             table.found["criteria"] = table.name_all(criteria) if criteria else ""
         answers: dict[str, int] = {}
-        for position in criteria or self._choose(free):
+        for position in criteria or self._choose(free, is_long=True):
             name = wide.short_name(table, position).lower()
             if answers.setdefault(name, position) != position:
                 raise table.source.error(None, f"two columns are named '{name}'. Rename one.")

@@ -14,6 +14,7 @@ from evalsite.corpus.acts import format_acts
 from evalsite.corpus.choices import FileChoices
 from evalsite.corpus.files import open_sources
 from evalsite.corpus.outputs import locate_outputs, responses_in
+from evalsite.corpus.pooling import SHEET_COLUMN
 from evalsite.corpus.questions import ColumnsNeeded, Kind
 from evalsite.corpus.readers.registry import reader_for
 from evalsite.corpus.source import Source
@@ -27,7 +28,7 @@ ROWS = 5
 # To say that a file lacks this field means more: that its outputs are in order, that its
 # ratings are of one system, or that rows with one input are different examples. Only the user
 # may say so.
-NEVER_IMPLIED = {"dataset": "id", "outputs": "id", "ratings": "system"}
+_NEVER_IMPLIED = {"dataset": "id", "outputs": "id", "ratings": "system"}
 Item = dict[str, str]  # an example, an output or a rating, as its parts by their titles
 
 
@@ -54,6 +55,12 @@ def kind_of(question: Mapping[str, Any]) -> Kind:
     if "system" in fields or "winner" in fields:
         return "ratings"
     return "outputs" if "response" in fields else "dataset"
+
+
+def never_implied(kind: Kind, header: list[str]) -> list[str]:
+    """Pooled sheets are often a person's each, so only the user may say that nobody is named."""
+    is_pooled = kind == "ratings" and SHEET_COLUMN in header
+    return [_NEVER_IMPLIED[kind], *["annotator"] * is_pooled]
 
 
 def preview_of(question: Mapping[str, Any], answer: FileChoices) -> Preview:

@@ -13,7 +13,7 @@ from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.pooling import ALL_SHEETS
 from evalsite.corpus.table import listed_name
 from evalsite.judgements.layout import SETTINGS
-from evalsite.projects.previews import NEVER_IMPLIED, kind_of, preview_of, unanswered_preview
+from evalsite.projects.previews import kind_of, never_implied, preview_of, unanswered_preview
 from evalsite.web.forms import Form
 
 ENCODINGS = {
@@ -88,9 +88,10 @@ ROLES = {
 }
 NONE_AT_ALL = "(none at all)"
 _NONE_AT_ALL = {
-    "dataset": "None, and each row is an example of its own",
-    "outputs": "None, and the rows are in the examples' order",
-    "ratings": "None, and all are of one system, named after the file",
+    ("dataset", "id"): "None, and each row is an example of its own",
+    ("outputs", "id"): "None, and the rows are in the examples' order",
+    ("ratings", "system"): "None, and all are of one system, named after the file",
+    ("ratings", "annotator"): "None, and the sheets don't say who rated",
 }
 MAIN_FIELDS = 6
 
@@ -106,6 +107,7 @@ class QuestionForm(Form):
         self.roles = {n: role for n, role in ROLES[self.kind].items() if n in question["fields"]}
         layout = earlier | _layout(data) if data else earlier
         first = unanswered_preview(question, layout, data or earlier.get("columns", {}))
+        self.never_implied = never_implied(self.kind, first.header)
         shown = sha256(repr(first.header).encode()).hexdigest()[:16]
         # The roles that were chosen for another header mean nothing for this one.
         self.is_current = data is not None and data.get("shown", shown) == shown
@@ -147,10 +149,11 @@ class QuestionForm(Form):
 
     def _columns(self, chosen: Mapping[str, str]) -> dict[str, str]:
         columns = dict(chosen)
-        if (field := NEVER_IMPLIED.get(self.kind, "")) and columns.pop(field, ""):
-            columns[field] = "" if chosen[field] == NONE_AT_ALL else chosen[field]
-        elif self.kind == "dataset" and "id" in self.question["found"]:
-            columns["id"] = ""  # The user has taken away the id that was found.
+        for field in self.never_implied:
+            if columns.pop(field, ""):
+                columns[field] = "" if chosen[field] == NONE_AT_ALL else chosen[field]
+            elif self.kind == "dataset" and "id" in self.question["found"]:
+                columns["id"] = ""  # The user has taken away the id that was found.
         return columns
 
     def _add_layout_fields(self) -> None:
@@ -195,8 +198,8 @@ class QuestionForm(Form):
                 # A field may have several columns, such as `ref1,ref2`.
                 names = dict.fromkeys([*header, self.question["found"].get(name, "")])
                 choices = [("", "None"), *((column, column) for column in names if column)]
-                if name == NEVER_IMPLIED.get(self.kind):
-                    choices.insert(1, (NONE_AT_ALL, _NONE_AT_ALL[self.kind]))
+                if name in self.never_implied:
+                    choices.insert(1, (NONE_AT_ALL, _NONE_AT_ALL[self.kind, name]))
                 self.fields[name] = forms.ChoiceField(choices=choices, **about)
 
     def uses_more(self) -> bool:

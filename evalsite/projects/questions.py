@@ -14,7 +14,7 @@ from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
 from evalsite.judgements.layout import SETTINGS
-from evalsite.projects.previews import NEVER_IMPLIED, kind_of, unanswered_preview
+from evalsite.projects.previews import kind_of, never_implied, unanswered_preview
 
 Question = dict[str, Any]
 
@@ -66,7 +66,7 @@ def answer_question(job: Job, answer: FileChoices) -> None:
     preview = unanswered_preview(question, answer, columns)
     found = question["found"] if preview.header == question["header"] else preview.found
     if columns and preview.header:
-        kept = {NEVER_IMPLIED.get(kind_of(question))}
+        kept = set(never_implied(kind_of(question), preview.header))
         columns = dict.fromkeys(set(question["fields"]) - kept, "") | found | columns
     for field, name in columns.items():
         if not name and field in question["required"]:

@@ -1,7 +1,9 @@
 """Ratings from elsewhere, through the page."""
 
+import io
 import json
 
+import pandas as pd
 import pytest
 import sacrebleu
 from django.urls import reverse
@@ -18,8 +20,8 @@ from tests.support.questions import Asked
 def send(project, editor):
     split = add_runs(project, size=2)[0].split
 
-    def through_the_page(content):
-        form = {"files": [upload(project, "old.csv", content).pk], "split": split.pk}
+    def through_the_page(content, name="old.csv"):
+        form = {"files": [upload(project, name, content).pk], "split": split.pk}
         editor.post(reverse("study-import", args=[project.pk]), form)
         work_off_jobs()
 
@@ -108,6 +110,28 @@ def test_more_may_be_better_on_a_rank(project, editor):
     Asked(project, editor).confirm()
     [heading] = study_board(Study.objects.get()).headings
     assert heading.higher_is_better
+
+
+@pytest.mark.parametrize(("annotator", "first"), [("sheet", "kim"), ("(none at all)", "")])
+def test_pooled_sheets_wait_until_the_annotator_is_settled(project, editor, send, annotator, first):
+    with pd.ExcelWriter(file := io.BytesIO()) as writer:
+        for name, example, value in [("kim", "e0", 2), ("lee", "e1", 5)]:
+            rows = pd.DataFrame({"id": [example], "system": "alpha", "fluency": value})
+            rows.to_excel(writer, sheet_name=name, index=False)
+    send(file.getvalue(), "old.xlsx")
+    asked = Asked(project, editor)
+    assert "may name who rated" in asked.change(sheet="*").problem
+    assert "may name who rated" in asked.confirm().context["form"].preview.problem
+    assert asked.change(annotator=annotator).items[0]["Annotator"] == first
+    asked.confirm()
+    assert values() == {"alpha": {"fluency": 3.5}}
+
+
+def test_a_database_s_key_gives_way_to_the_example_s_id(project, editor, send):
+    rows = ["1,e0,alpha,kim,2", "2,e0,alpha,lee,4", "3,e1,alpha,kim,5", "4,e1,alpha,lee,5"]
+    send("id,prompt_id,system,rater,fluency\n" + "\n".join(rows))
+    Asked(project, editor).confirm()
+    assert values() == {"alpha": {"fluency": 4}}
 
 
 def test_marked_and_repeated_rows_are_settled_in_the_preview(project, editor, send):

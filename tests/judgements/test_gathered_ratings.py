@@ -110,3 +110,9 @@ def test_the_dataset_of_an_example_is_its_domain(write, names, domains):
     table = KIM.assign(Dataset=list(names), context=["Hi", "Hi", "Bye", "Bye"], response="Yes.")
     unpacked = unpack_table(write("r.csv", table.to_csv(index=False)))
     assert [dialogue.domain for dialogue in unpacked.dialogues] == domains
+
+
+def test_an_empty_context_is_named_when_unpacking(write):
+    table = KIM.assign(prompt=["Hi", "Hi", "", ""], response="Yes.")
+    with pytest.raises(InputError, match="line 4: 'prompt' is empty"):
+        unpack_table(write("r.csv", table.to_csv(index=False)))

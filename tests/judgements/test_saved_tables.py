@@ -1,5 +1,8 @@
 """Simulated ratings, as pandas reshapes and sums them up."""
 
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -245,3 +248,43 @@ def test_the_advice_about_ratings_beside_a_dataset_can_be_followed(write, tmp_pa
     assert "--ratings-column repeats=first" in CliRunner().invoke(main, arguments).output
     result = CliRunner().invoke(main, [*arguments, "--ratings-column", "repeats=last"])
     assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize(
+    ("systems", "dropped"), [("abc", []), ("a", []), ("abc", ["annotator"])], ids=str
+)
+def test_a_database_s_key_is_not_taken_for_the_example(write, systems, dropped):
+    table = RATED[RATED.system.isin(list(systems))].rename(columns={"id": "prompt_id"})
+    path = write("r.csv", table.drop(columns=dropped).to_csv(index_label="id"))
+    with pytest.raises(InputError, match=r"may number the rows.*--column id=prompt_id"):
+        evalsite.ratings(path)
+    cell = evalsite.ratings(path, columns={"id": "prompt_id"}).cell("a", "quality")
+    assert (cell.value, cell.n) == (pytest.approx(MEANS["a"]), 8)
+    assert evalsite.ratings(path, columns={"id": "id"}).cell("a", "quality").n == 24
+
+
+def test_a_batch_is_not_taken_for_the_example(write):
+    table = RATED.assign(batch_id=RATED.id % 2, id=RATED.system + RATED.id.astype(str))
+    assert evalsite.ratings(write("r.csv", table.to_csv(index=False))).cell("a", "quality").n == 8
+
+
+@pytest.mark.parametrize(
+    ("names", "criterion"),
+    [
+        ("kim lee mo", "rating"),
+        ("quality_1 quality_2 quality_3", "quality"),
+        ("r1 r2 r3", "rating"),
+    ],
+)
+def test_columns_that_may_be_people_are_asked_about(write, names, criterion):
+    table = RATED.pivot(index=["id", "system"], columns="annotator", values="quality")
+    table = table.set_axis(names.split(), axis=1).assign(spread=table.std(axis=1))
+    path = write("r.csv", table.to_csv())
+    with pytest.raises(InputError, match="different people's ratings") as asked:
+        evalsite.ratings(path)
+    options = shlex.split(re.search(r"For people, add (.*?)\. For", str(asked.value))[1])
+    board = evalsite.ratings(path, columns=dict(one.split("=") for one in options[1::2]))
+    assert board.cell("a", criterion).value == pytest.approx(MEANS["a"])
+    assert board.agreement[0].annotators == 3
+    apart = read_ratings(path, columns={"criteria": names.replace(" ", ",")})
+    assert list(apart.answers) == names.split()

@@ -268,7 +268,10 @@ def examples_of(
             is_any_lacking = True
             turn = Turn("system", "", acts, (), entities, (), name, no_reference=True)
         else:
-            raise source.error(number, "the reference is empty. Fill it in, or delete the row.")
+            inputs = [f"'{table.header[found[field]]}'" for field in INPUTS if field in found]
+            empty = ["the reference"] * bool(references or not inputs) + inputs
+            problem = "are empty. Fill one in" if len(empty) > 1 else "is empty. Fill it in"
+            raise source.error(number, f"{' and '.join(empty)} {problem}, or delete the row.")
         row = (number, Dialogue(name, (*context, turn), split, domain, facts, whole, told))
         first = examples.setdefault((split, name), row)
         if first is not row:

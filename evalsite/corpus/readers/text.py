@@ -14,7 +14,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
-    blank = None
+    blank, count, joined = None, 0, 0
     for number, line in enumerate(source.lines(), 1):
         if not line.strip():
             blank = blank or number
@@ -24,5 +24,12 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
                 blank, "the reference is empty. Fill it in, or delete it and its outputs."
             )
         else:
+            count, joined = count + 1, joined + ("||" in line)
             name = str(next(source.numbers))
             yield number, Dialogue(name, (Turn("system", line.strip(), id=name),), source.split)
+    if joined == count > 1:
+        raise source.error(
+            None,
+            "every line has '||', so it seems to hold an input and its reference, or several "
+            "references. Save it as a table, with columns such as context, ref1 and ref2.",
+        )
