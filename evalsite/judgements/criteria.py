@@ -15,6 +15,7 @@ from evalsite.judgements.metadata import is_metadata, is_quality
 from evalsite.judgements.wide import short_name
 
 ENOUGH_ROWS = 20  # to tell from the values that a column is no rating
+_MEANS = frozenset(["mean", "avg", "average", "median"])  # which are no one person's
 _NUMBERED = re.compile(r"(\D+?)([ _.-]?)\d{1,2}")
 
 
@@ -84,6 +85,7 @@ def _ask_if_people(table: Table, cells: dict[int, Cells], has_quality: bool) -> 
     # People's whole numbers may stand beside their mean or spread.
     whole = [at for at, own in cells.items() if all(n == round(n) for n in own.numbers.values())]
     names = {at: short_name(table, at) for at in (whole if len(whole) > 1 else cells)}
+    names = {at: name for at, name in names.items() if _MEANS.isdisjoint(words_in(name))}
     numbered = {at: found for at, name in names.items() if (found := _NUMBERED.fullmatch(name))}
     stems = [found[1] for found in numbered.values()]
     repeated = {at: found for at, found in numbered.items() if stems.count(found[1]) > 1}

@@ -288,3 +288,9 @@ def test_columns_that_may_be_people_are_asked_about(write, names, criterion):
     assert board.agreement[0].annotators == 3
     apart = read_ratings(path, columns={"criteria": names.replace(" ", ",")})
     assert list(apart.answers) == names.split()
+
+
+def test_columns_of_means_are_not_taken_for_people(write):
+    means = RATED.groupby(["id", "system"])[["quality", "fluency"]].mean().add_suffix("_mean")
+    board = evalsite.ratings(write("r.csv", means.to_csv()))
+    assert board.cell("a", "quality_mean").value == pytest.approx(MEANS["a"])
