@@ -26,6 +26,11 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
 _BOOKKEEPING = re.compile(
     r"(?:^|[\W_])(?:ids?|idx|index|uid|no|nr|number|row|line|position|turn|fold|seed|epoch|step"
     r"|round|temperature|top_?[pk]|beams?|created|timestamp|date|year|version|status(?:_code)?)$"
+    r"|(?:^|\.)(?:(?:max|min)_?(?:new|output|completion|input|source|target|gen|seq)?_?"
+    r"(?:tokens|length|len)|(?:repetition|frequency|presence|length|diversity)_?penalty"
+    r"|(?:min|typical)_?p|(?:batch|beam|no_repeat_ngram)_?(?:size|width)|num_return_sequences"
+    r"|num_beam_groups|penalty_alpha|best_of|(?:do_|n_|num_)?samples?)$"
+    r"|(?:^|[._])(?:config|params|parameters|kwargs|args|settings)\."
     r"|(?-i:[a-z]I[dD])$",
     re.IGNORECASE,
 )
