@@ -16,6 +16,8 @@ class Choices(TypedDict, total=False):
     encoding: str
     # Whether to ask about every column that has no role, as the site does with its preview.
     confirm: bool
+    # The fields of `columns` that the site filled in, which a reader may still ask about.
+    prefilled: list[str]
     # The answers to such questions, by the file's name. Each is a `FileChoices`.
     answers: Mapping[str, Any]
 
@@ -28,6 +30,7 @@ class FileChoices(TypedDict, total=False):
     header_row: int | None
     encoding: str
     header: list[str]
+    prefilled: list[str]
 
 
 def for_file(choices: Choices, name: str) -> Choices:
@@ -44,4 +47,5 @@ def for_header(choices: Choices, name: str, header: Sequence[str]) -> Choices:
     alike = [answer for answer in answers.values() if answer.get("header") == list(header)]
     if name in answers or not alike:
         return choices
-    return {**choices, "columns": alike[-1].get("columns"), "confirm": False}
+    columns, prefilled = alike[-1].get("columns"), alike[-1].get("prefilled", [])
+    return {**choices, "columns": columns, "prefilled": prefilled, "confirm": False}

@@ -27,6 +27,8 @@ class ColumnsNeeded(InputError):
         self.fields: list[str] = []
         self.required: list[str] = []
         self.found: dict[str, str] = {}
+        # The fields that any answer decides, even one that leaves them as they were found.
+        self.decides: list[str] = []
         # The start of the file, as a file of its own, on which a page tries the user's answers.
         self.sample = b""
 

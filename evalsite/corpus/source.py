@@ -72,6 +72,10 @@ class Source:
     def columns(self) -> Mapping[str, str]:
         return self.choices.get("columns") or {}
 
+    def has_chosen(self, field: str) -> bool:
+        """Whether the user decided on this field, and did not just leave it as a form had it."""
+        return field in self.columns and field not in self.choices.get("prefilled", ())
+
     def error(self, number: int | None, problem: str) -> InputError:
         place = f"{self.name}, {self.unit} {number}" if number else str(self.name)
         return InputError(f"{place}: {problem}")

@@ -219,7 +219,9 @@ class Table:
         if self.spilled:
             raise self.source.error(self.spilled, SPILLED)
 
-    def ask(self, problem: str, *fields: str, advice: str = "") -> ColumnsNeeded:
+    def ask(
+        self, problem: str, *fields: str, advice: str = "", decides: Sequence[str] = ()
+    ) -> ColumnsNeeded:
         """A question about the columns of these fields."""
         flag, row = option(self.source.kind, "column"), self.source.reading.header_row
         advice = advice or f"Add {' '.join(f'{flag} {field}=NAME' for field in fields)}."
@@ -227,7 +229,9 @@ class Table:
         if row:
             flag = option(self.source.kind, "header-row")
             advice += f" If row {row} is not the header, add {flag} N, or 0 for none."
-        return self.describe(self.source.ask(problem, advice))
+        question = self.source.ask(problem, advice)
+        question.decides = list(decides)
+        return self.describe(question)
 
     def describe(self, question: ColumnsNeeded) -> ColumnsNeeded:
         question.header, question.preview, question.found = self.header, self.preview(), self.found

@@ -66,7 +66,7 @@ def choose_criteria(
     if not found:
         raise table.ask("no column holds ratings.", advice="Add --column criteria=NAME,NAME.")
     if may_be_people and not is_export:
-        _ask_if_people(table, {at: cells[at] for at in found if cells[at].is_numeric}, bool(sure))
+        ask_if_people(table, {at: cells[at] for at in found})
     unsure = [at for at in found if at not in sure]
     # Unfamiliar names are fine where all look alike, and nothing shows that the table has more.
     others = [at for at in cells if at not in (*found, *settings) and not is_metadata(names[at])]
@@ -80,8 +80,12 @@ def choose_criteria(
     return found
 
 
-def _ask_if_people(table: Table, cells: dict[int, Cells], has_quality: bool) -> None:
+def ask_if_people(table: Table, criteria: Mapping[int, Cells]) -> None:
     """Columns such as `kim` and `lee`, or `rating_1` and `rating_2`, may each be one person's."""
+    has_quality = any(
+        is_quality(short_name(table, at)) or own.is_structured for at, own in criteria.items()
+    )
+    cells = {at: own for at, own in criteria.items() if own.is_numeric}
     # People's whole numbers may stand beside their mean or spread.
     whole = [at for at, own in cells.items() if all(n == round(n) for n in own.numbers.values())]
     names = {at: short_name(table, at) for at in (whole if len(whole) > 1 else cells)}
@@ -103,6 +107,7 @@ def _ask_if_people(table: Table, cells: dict[int, Cells], has_quality: bool) -> 
         f"people's ratings. In the second case, the pattern of their names is {pattern}.",
         advice=f"For people, add --column wide={quote(pattern)} {listed}. For criteria, add "
         f"--column criteria={quote(table.found['criteria'])}. In either, list only those that are.",
+        decides=["wide"],
     )
 
 

@@ -19,12 +19,12 @@ from evalsite.corpus.reading import some
 from evalsite.errors import InputError
 from evalsite.judgements import summaries, wide
 from evalsite.judgements.cells import Cells
-from evalsite.judgements.criteria import choose_criteria, may_be_criterion
+from evalsite.judgements.criteria import ask_if_people, choose_criteria, may_be_criterion
 from evalsite.judgements.flags import WITHOUT
 from evalsite.judgements.lists import parts_of_lists
 from evalsite.judgements.metadata import is_metadata, is_quality
 from evalsite.judgements.nested import ROWS
-from evalsite.judgements.preference_files import OUTCOMES
+from evalsite.judgements.preference_files import OUTCOMES, ask_if_choices
 from evalsite.judgements.repeats import REPEATS
 from evalsite.judgements.row_keys import ask_if_row_key
 from evalsite.judgements.tools import Export
@@ -47,6 +47,8 @@ FIELDS: Fields = {
     "criteria": "",
 }
 QUESTIONED = [name for name in (*FIELDS, *SETTINGS) if name != OUTCOMES]
+# To choose one of these silences a question, so a form's own value for it must not count.
+DECIDED_BY_USER = ("id", "annotator", "wide", "criteria", "criterion", "question")
 _DATASET_KEYS = ("dataset", "datasetname", "corpus")
 _OF_IDS = (["id"], ["pid"], ["no"])
 MOST_POOLED = 50  # a column with more different texts is not taken for the names of criteria
@@ -115,7 +117,7 @@ class Layout:
             )
         if not self.parts and not export.tool:
             summaries.refuse_tally(table, self.found, free)
-            if "id" in self.found and "id" not in self.chosen and export.statuses is None:
+            if "id" in self.found and not table.source.has_chosen("id") and export.statuses is None:
                 inputs = [self.found[field] for field in INPUTS if field in self.found]
                 ask_if_row_key(table, self.found, free, inputs)
         if not self.parts:
@@ -123,6 +125,9 @@ class Layout:
             self.criteria = list(whole.answers.values())
             is_study = export.statuses is not None
             self.parts = [whole] if is_study else parts_of_lists(table, whole, self.cells)
+        is_one_response = not any("system" in part.texts | part.fields for part in self.parts)
+        if is_one_response and "response" not in self.found and not self._chose("criteria"):
+            ask_if_choices(table, free, self.describing_and_rated()[1])
 
     def cells_of(self, part: Part, position: int) -> Cells:
         return self.cells(position) if part.table is None else self.cells(position, part.table)
@@ -139,6 +144,12 @@ class Layout:
         named = [at for part in parts for at in part.fields.values()]
         named += [at for field, at in self.found.items() if field not in _TEXTS]
         return self.table.unused([*rated, *named, *self.id_parts, *self.criteria]), rated
+
+    def _chose(self, *fields: str) -> bool:
+        return any(map(self.table.source.has_chosen, fields))
+
+    def _may_be_people(self) -> bool:
+        return "annotator" not in self.found and not self._chose("annotator", "wide")
 
     def _has(self, field: str) -> bool:
         if field == "id" and not self.found.keys().isdisjoint(INPUTS):
@@ -252,8 +263,7 @@ class Layout:
         nouns = {"system": "system", "id": "example", "annotator": "annotator"}
         cells = {position: self.cells(position) for position in positions}
         groups = {noun: self.found[field] for field, noun in nouns.items() if field in self.found}
-        is_settled = not {"annotator", "wide"}.isdisjoint((*self.found, *table.source.columns))
-        may_be_people = is_long and not is_settled
+        may_be_people = is_long and self._may_be_people()
         return choose_criteria(table, cells, groups, bool(self.export.tool), may_be_people)
 
     def _long_part(self, criteria: list[int], free: list[int]) -> Part:
@@ -267,12 +277,16 @@ class Layout:
                 and (is_study or self._is_answer(position, wide.short_name(table, position)))
             ]
             table.found["criteria"] = table.name_all(criteria) if criteria else ""
+        is_prefilled = criteria and not self._chose("criteria") and not self.export.tool
+        if is_prefilled and marked is None and self._may_be_people():
+            ask_if_people(table, {position: self.cells(position) for position in criteria})
         answers: dict[str, int] = {}
         for position in criteria or self._choose(free, is_long=True):
             name = wide.short_name(table, position).lower()
             if answers.setdefault(name, position) != position:
                 raise table.source.error(None, f"two columns are named '{name}'. Rename one.")
-        if "criterion" not in (*self.found, *self.chosen) and self.export.statuses is None:
+        has_criterion = "criterion" in self.found or self._chose("criterion")
+        if not has_criterion and self.export.statuses is None:
             self._ask_if_pooled([at for at in free if at not in answers.values()], len(answers))
         return Part(answers)
 
@@ -281,8 +295,8 @@ class Layout:
         mean would then mix different questions. Or it may name the annotator, or the turn."""
         table, found = self.table, self.found
         keys = [found[field] for field in ("id", "system", "annotator", *INPUTS) if field in found]
-        has_people = "annotator" in (*found, *self.chosen)
-        asked = [found["question"]] if "question" in found.keys() - self.chosen.keys() else []
+        has_people = "annotator" in found or self._chose("annotator")
+        asked = [found["question"]] if "question" in found and not self._chose("question") else []
         for position in [*unused, *asked]:
             name = table.header[position]
             names_something = key(name) in TURN_KEYS or words_in(name)[-1:] in _OF_IDS
@@ -308,6 +322,7 @@ class Layout:
                     f"a response has ratings for several values of '{name}', such as "
                     f"{some(texts, 2)}.",
                     advice=f"Add {', '.join(ways)}, or --column criterion= to pool them.",
+                    decides=["criterion"],
                 )
 
     def _is_answer(self, position: int, name: str) -> bool:

@@ -1,14 +1,17 @@
 """Files of preferences: a row for each comparison, with two systems and the winner."""
 
 import re
+from shlex import quote
 
 import numpy as np
 
 from evalsite.corpus.columns import RATING_FIELDS, Fields, candidates, key
+from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table
 from evalsite.judgements import exports
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.preference import KEY
+from evalsite.judgements.row_keys import ask_if_comparison_key
 from evalsite.judgements.tools import Export
 from evalsite.stats.samples import Floats, pair_codes
 
@@ -26,9 +29,10 @@ FIELDS: Fields = {
     "criteria": "",
 }
 _PROMPT: Fields = {"prompt": "questionid promptid | prompt question"}
+_RESPONSES = ("response", "option", "output", "answer")
 _FIRST, _SECOND = (
     {word, side, f"model{side}", f"system{side}", f"{side}isbetter", place}
-    | {noun + mark for noun in ("response", "option", "output", "answer") for mark in (side, digit)}
+    | {noun + mark for noun in _RESPONSES for mark in (side, digit)}
     for word, side, digit, place in [("left", "a", "1", "first"), ("right", "b", "2", "second")]
 )
 _TIE = re.compile(
@@ -80,7 +84,27 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int]]:
     if "id" not in found | chosen and table.unused([*found.values(), *winners.values()]):
         advice = "Add --column id=NAME, or --column id= if each row is an example of its own."
         raise table.ask("there is no column for the id.", "id", advice=advice)
+    if "id" in found and not (table.source.has_chosen("id") or export.tool):
+        ask_if_comparison_key(table, found, table.unused([*found.values(), *winners.values()]))
     return found, winners
+
+
+def ask_if_choices(table: Table, free: list[int], rated: list[int]) -> None:
+    """Beside two responses, a code such as 1, 2 or 0 may name the better one, and has no mean."""
+    names = {key(table.names[at]): table.header[at] for at in free if at not in rated}
+    shown = [
+        [name for word, name in names.items() if word in side and word.startswith(_RESPONSES)]
+        for side in (_FIRST, _SECOND)
+    ]
+    is_coded = all(table.is_numeric(at) and len({*table.coded(at)[0]} - {""}) <= 3 for at in rated)
+    if all(shown) and rated and is_coded:
+        raise table.ask(
+            f"each row has two responses, '{shown[0][0]}' and '{shown[1][0]}', so "
+            f"{some([table.header[at] for at in rated])} may say which is better. If so, save a "
+            "row for each choice, with system_a, system_b and winner.",
+            advice=f"If they are ratings, add --column criteria={quote(table.name_all(rated))}.",
+            decides=["criteria"],
+        )
 
 
 def _find_prompt(table: Table, found: dict[str, int], chosen: dict[str, str]) -> None:
@@ -91,10 +115,12 @@ def _find_prompt(table: Table, found: dict[str, int], chosen: dict[str, str]) ->
     if "id" not in found:
         if "id" not in chosen:
             found["id"] = prompts[0]
+            table.found["id"] = table.header[prompts[0]]
         return
     (ids, units), (texts, codes) = table.coded(found["id"]), table.coded(prompts[0])
     if len(texts) < len(ids) == pair_codes(units, codes).max() + 1:
         found["dialogue_id"] = prompts[0]
+        table.found["dialogue_id"] = table.header[prompts[0]]
         table.source.reading.notes.append(
             f"Several ids share a '{table.header[prompts[0]]}', so those count as one dialogue."
         )

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from functools import reduce
 from shlex import quote
 
-from evalsite.corpus.columns import words_in
+from evalsite.corpus.columns import DATASET_FIELDS, candidates, words_in
+from evalsite.corpus.questions import ColumnsNeeded
 from evalsite.corpus.table import Table
 from evalsite.stats.samples import Codes, pair_codes
 
@@ -33,14 +34,46 @@ def ask_if_row_key(
         ratings = reduce(pair_codes, codes.values(), own).max() + 1
         is_batch = ratings < (0.9 if "annotator" in codes else 0.1) * len(table)
         if own.any() and not is_batch and _sharing(own, sharers) >= 1.5:
-            name, key = table.header[position], table.header[found["id"]]
-            table.found["id"] = choice = "" if position in inputs else name
-            raise table.ask(
-                f"no two {'systems' if has_systems else 'annotators'} share a value of '{key}', "
-                f"so it may number the rows, while '{name}' tells the examples apart.",
-                advice=f"If so, add --column id={choice and quote(choice)}. Otherwise add "
-                f"--column id={quote(key)}.",
-            )
+            nouns = "systems" if has_systems else "annotators"
+            raise _question(table, nouns, found["id"], position, position in inputs)
+
+
+def ask_if_comparison_key(table: Table, found: Mapping[str, int], free: list[int]) -> None:
+    """The same for preferences, where several pairs or people may share an example."""
+    if len(table.coded(found["id"])[0]) < len(table):
+        return
+    pairs = pair_codes(*(table.coded(found[side])[1] for side in ("system_a", "system_b")))
+    people = table.coded(found.get("annotator"))[1]
+    sharers = pair_codes(pairs, people)
+    # Other columns of sentences may hold the responses, which several pairs share too.
+    claims = candidates(table.names, DATASET_FIELDS)
+    inputs = [*claims["context"], *claims["question"], *claims["instructions"]]
+    others = [
+        at for at in free if (at in inputs if table.is_prose(at) else _may_name_examples(table, at))
+    ]
+    # Tests already allow for a dialogue, but agreement needs the people who compared one pair.
+    if "dialogue_id" in found:
+        dialogues = table.coded(found["dialogue_id"])[1]
+        if _sharing(pair_codes(dialogues, pairs), people) < 1.5:
+            return
+        others.append(found["dialogue_id"])
+    for position in others:
+        own = table.coded(position)[1]
+        is_batch = pair_codes(own, sharers).max() + 1 < (0.9 if people.any() else 0.1) * len(table)
+        if own.any() and not is_batch and _sharing(own, sharers) >= 1.5:
+            raise _question(table, "comparisons", found["id"], position, False)
+
+
+def _question(table: Table, nouns: str, key_at: int, other: int, is_input: bool) -> ColumnsNeeded:
+    name, key = table.header[other], table.header[key_at]
+    table.found["id"] = choice = "" if is_input else name
+    return table.ask(
+        f"no two {nouns} share a value of '{key}', so it may number the rows, while '{name}' "
+        "tells the examples apart.",
+        advice=f"If so, add --column id={choice and quote(choice)}. Otherwise add "
+        f"--column id={quote(key)}.",
+        decides=["id"],
+    )
 
 
 def _may_name_examples(table: Table, position: int) -> bool:

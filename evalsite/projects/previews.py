@@ -68,7 +68,8 @@ def preview_of(question: Mapping[str, Any], answer: FileChoices) -> Preview:
         found = answer.get("columns") or question["found"]
         return Preview(question["header"], question["preview"], found)
     name = PurePath(question["file"])
-    choices: Any = {choice: value for choice, value in answer.items() if choice != "header"}
+    # Only the job asks about what was prefilled. A problem in the preview would bar the answer.
+    choices: Any = {one: said for one, said in answer.items() if one not in ("header", "prefilled")}
     preview = Preview()
     with TemporaryDirectory(prefix="evalsite-") as folder:
         (path := Path(folder, "sample")).write_bytes(b64decode(question["sample"]))

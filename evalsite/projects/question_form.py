@@ -115,6 +115,11 @@ class QuestionForm(Form):
             columns = {name: ",".join(data.getlist(name)) for name in self.roles}
         else:
             found = question["found"] if first.header == question["header"] else first.found
+            said = earlier.get("columns", {}) if earlier.get("header") == first.header else {}
+            # A further question keeps the earlier answers that name no column.
+            found = {name: said[name] for name in SETTINGS if name in said} | found
+            if self.kind == "ratings":
+                found |= {name: NONE_AT_ALL for name in self.never_implied if said.get(name) == ""}
             columns = {name: found.get(name, "") for name in self.roles}
         # Plain text has no columns to choose.
         kept = {KEEP: columns[KEEP]} if columns.get(KEEP) else {}

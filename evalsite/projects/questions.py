@@ -13,12 +13,12 @@ from evalsite.corpus.reading import Reading
 from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
-from evalsite.judgements.layout import SETTINGS
+from evalsite.judgements.layout import DECIDED_BY_USER, SETTINGS
 from evalsite.projects.previews import kind_of, never_implied, unanswered_preview
 
 Question = dict[str, Any]
 
-_ASKED = ["file", "problem", "header", "preview", "fields", "required", "found"]
+_ASKED = ["file", "problem", "header", "preview", "fields", "required", "found", "decides"]
 
 
 def question_result(needed: ColumnsNeeded) -> dict[str, Question]:
@@ -52,17 +52,20 @@ def earlier_answer(job: Job) -> FileChoices:
     return job.arguments.get("answers", {}).get(job.result["question"]["file"], {})
 
 
-def answer_question(job: Job, answer: FileChoices) -> None:
+def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> None:
     """A field that is left out keeps the column that was found. An empty name means none.
 
-    The job goes on, and asks again if the answer turns out to be wrong.
+    The job goes on, and asks again if the answer turns out to be wrong. A form sends every
+    field, so its answer decides only those that the question was about.
     """
     question = job.result["question"]
     columns = answer.get("columns", {})
     if unknown := columns.keys() - set(question["fields"]):
         fields = ", ".join(question["fields"])
         raise InputError(f"There is no field '{min(unknown)}'. Choose from: {fields}.")
-    answer = {**earlier_answer(job), **answer}
+    earlier = earlier_answer(job)
+    decided = {*question.get("decides", ()), *(() if is_form else columns)}
+    answer = {**earlier, **answer}
     preview = unanswered_preview(question, answer, columns)
     found = question["found"] if preview.header == question["header"] else preview.found
     if columns and preview.header:
@@ -74,5 +77,9 @@ def answer_question(job: Job, answer: FileChoices) -> None:
         if name and field not in (*SETTINGS, KEEP) and not preview.has_column(name):
             raise FieldError(field, f"The file has no column '{name}'.")
     answer |= {"columns": columns, "header": preview.header}
+    if kind_of(question) == "ratings":
+        decided.update(never_implied("ratings", preview.header))
+        prefilled = earlier.get("prefilled", DECIDED_BY_USER)
+        answer["prefilled"] = [field for field in prefilled if field not in decided]
     answers = job.arguments.get("answers", {}) | {question["file"]: answer}
     lifecycle.retry(job, answers=_storable(answers))

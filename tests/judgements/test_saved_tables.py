@@ -294,3 +294,34 @@ def test_columns_of_means_are_not_taken_for_people(write):
     means = RATED.groupby(["id", "system"])[["quality", "fluency"]].mean().add_suffix("_mean")
     board = evalsite.ratings(write("r.csv", means.to_csv()))
     assert board.cell("a", "quality_mean").value == pytest.approx(MEANS["a"])
+
+
+@pytest.mark.parametrize("people", [True, False])
+def test_a_row_key_among_preferences_is_asked_about(write, people):
+    table = RATED.rename(columns={"id": "item", "system": "system_a"}).assign(system_b="z")
+    table = table.assign(winner=np.where(table.quality > 3, "left", "right"))
+    table = table.drop(columns=["quality", "fluency"])
+    if not people:
+        table = table[table.annotator == "rater1"].drop(columns="annotator")
+    path = write("r.csv", table.to_csv(index_label="id"))
+    with pytest.raises(InputError, match=r"may number the rows.*--column id=item"):
+        read_ratings(path)
+    for column, examples in [("item", 8), ("id", len(table))]:
+        assert len(read_ratings(path, columns={"id": column}).unit.distinct()) == examples
+
+
+def test_codes_beside_two_responses_are_not_averaged_unasked(write):
+    rows = "1,t5_gpt,Hi.,Hello.,1,2\n2,t5_gpt,Yes.,No.,0,2\n"
+    path = write("r.csv", "id,system,response1,response2,annotator1,annotator2\n" + rows)
+    with pytest.raises(InputError, match="may say which is better"):
+        read_ratings(path)
+    board = evalsite.ratings(path, columns={"criteria": "annotator1,annotator2"})
+    assert board.cell("t5_gpt", "rating").value == 1.25
+
+
+def test_decoding_settings_are_no_scores(write):
+    settings = ["max_new_tokens", "max_length", "repetition_penalty", "sample", "config.n"]
+    table = pd.DataFrame({"response": ["Hi.", "No."], "exact_match": 0, "n_tokens": 2})
+    path = write("a.csv", table.assign(**dict.fromkeys(settings, 64)).to_csv(index=False))
+    board = evalsite.score(["Hi there.", "No thanks."], [path], metrics=["chrf"])
+    assert {cell.key for cell in board.rows[0].cells} == {"chrf", "exact_match", "n_tokens"}

@@ -61,7 +61,7 @@ def columns(request: MemberRequest, job_id: int) -> HttpResponse:
     form = QuestionForm(question, earlier_answer(job), data)
     if request.POST and form.is_valid() and form.is_current and not form.preview.problem:
         try:
-            answer_question(job, form.answer)
+            answer_question(job, form.answer, is_form=True)
         except InputError as error:
             form.add_error(None, str(error))
         else:
