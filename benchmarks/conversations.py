@@ -14,11 +14,23 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 
 from benchmarks.sites import fresh_site
-from tests.support.talkers import Talker, open_live_study
+from tests.support.talkers import Talker
 from tests.support.visitors import SMALL_TRAINING, Researcher, bookings
 
 MESSAGES = ["I need a table for two.", "Tomorrow at seven, please.", "What is the address?"]
 LONGEST_PAUSE, POLL_SECONDS, PATIENCE = 2, 0.5, 120
+
+OPEN_STUDY = """
+from annotation.annotators import add_annotators
+from annotation.dialogues import studies
+from annotation.dialogues.design import BUILT_IN, Design, Kind
+from evalsite.runs.models import Variant
+variant = Variant.objects.filter(checkpoint__isnull=False).earliest("pk")
+design = Design(dialogues=5000, turns=3, least_wait=0, criteria=(BUILT_IN["overall"],))
+study = studies.create_study(variant.project, "Live", Kind.LIVE, design, variants=[variant])
+for person in add_annotators(study, [""] * {people}):
+    print(person.get_absolute_url())
+"""
 
 
 def wait_for_reply(talker, text):
@@ -61,7 +73,7 @@ def main():
         site.finish_jobs()
         researcher.post("variants/new/train/", **SMALL_TRAINING | {"width": ""}, dataset=1)
         site.finish_jobs()
-        first, *addresses = open_live_study(site, 1 + count)
+        first, *addresses = site.python(OPEN_STUDY.format(people=1 + count)).split()
         loading, *_ = converse(site, first, MESSAGES[:1])
         with ThreadPoolExecutor(count) as pool:
             talks = pool.map(lambda address: converse(site, address, MESSAGES), addresses)

@@ -27,6 +27,9 @@ class Instant:
     def respond(self, examples):
         return [Response("word " * 13, Likelihood(9.0, 9, "v"))] * len(examples)
 
+    def notes(self):
+        return []
+
 first = Run.objects.first()
 job = first.variant.project.jobs.create(kind="none", queue="gpu")
 attempt = Attempt(lifecycle.claim(job.pk))

@@ -37,8 +37,10 @@ def worker_of(site, job, patience):
     """Waits for the job to begin, and gives the id of its worker's process if it does."""
     deadline = time.monotonic() + patience
     while time.monotonic() < deadline:
-        [(worker,)] = site.query("SELECT worker FROM jobs_job WHERE id = ?", job)
-        if worker:
+        rows = site.query("SELECT worker FROM jobs_job WHERE id = ?", job)
+        if not rows:  # It was the import of a passing upload, and is deleted with that.
+            break
+        if worker := rows[0][0]:
             return int(re.search(r"\d+", worker)[0])
         time.sleep(0.02)
     return None
