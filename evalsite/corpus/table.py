@@ -1,8 +1,8 @@
 """A table whose cells stay text, held as columns, and the roles that its columns have."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import msgspec
 
@@ -12,12 +12,14 @@ from evalsite.corpus.columns import Fields, candidates, is_index, key
 from evalsite.corpus.questions import ColumnsNeeded, option
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.source import Source
+from evalsite.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
     import polars as pl
     from numpy.typing import NDArray
 
+T = TypeVar("T")
 # A large file's columns stay in polars, as texts with no nulls, until a reader asks for them.
 Column: TypeAlias = "list[Any] | pl.Series"
 
@@ -346,6 +348,15 @@ def require_fits(source: Source, width: int, height: int) -> None:
     if width > limits.COLUMNS:
         raise source.error(None, f"a table may have {limits.COLUMNS:,} columns at most.")
     source.require_few_cells(width * height)
+
+
+def converted(table: Table, written: list[Any], convert: Callable[[Any], T]) -> list[T]:
+    values: list[T] = []
+    try:
+        values.extend(map(convert, written))
+    except InputError as error:
+        raise table.source.error(table.numbers[len(values)], str(error)) from None
+    return values
 
 
 def listed_name(name: str, position: int) -> str:

@@ -19,7 +19,7 @@ from evalsite.corpus.outputs import locate_outputs, table_of_outputs
 from evalsite.corpus.pooling import SHEET_COLUMN
 from evalsite.corpus.questions import ColumnsNeeded, Kind
 from evalsite.corpus.readers.chat import REPLIES
-from evalsite.corpus.readers.flat_columns import LISTS
+from evalsite.corpus.readers.list_cells import LISTS
 from evalsite.corpus.readers.registry import reader_for
 from evalsite.corpus.readers.turns import SYSTEM_SPEAKER
 from evalsite.corpus.source import Source

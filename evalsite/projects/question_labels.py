@@ -39,7 +39,10 @@ _DATASET = {
     "entities": ("Entities", "The names and values that the response should mention."),
     "between": ("Mark between references", "Where one cell holds several, such as ||| or \\n."),
     "without": ("Rows to leave out", "Such as status=failed, or reference= for empty ones."),
-    "lists": ("Lists of references", "Write apart if each text is one, or join if they make one."),
+    "lists": (
+        "Lists in cells",
+        "Write apart if each text is a reference, join if they make one, or text for no list.",
+    ),
     "system": ("System", "Where each example has a row for each system. It is then kept once."),
     "text": ("Turn's text", "For a table with a row for each turn: what was said."),
     "speaker": ("Speaker", "For a table with a row for each turn: who said it."),

@@ -43,3 +43,34 @@ def test_texts_that_only_start_and_end_with_brackets_stay_texts(write):
     )
     assert example.last_user_text == "[INST] Where, and when? [/INST]"
     assert example.references == ("[name] is at [place]", "[name] opens at [time]")
+
+
+UNQUOTED = ["[Oak opens at six, It has a garden]", '{Oak,"a garden"}', 'c("Oak", "a garden")']
+
+
+@pytest.mark.parametrize("cell", UNQUOTED)
+@pytest.mark.parametrize("column", ["references", "context", "knowledge"])
+def test_a_column_in_which_no_list_is_quoted_is_refused_at_once(write, column, cell):
+    table = {"id": [1, 2], "references": "Hello."} | {column: cell}
+    with pytest.raises(InputError, match=f"2: '{column}' holds a list.*lists=text"):
+        examples(write, **table)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"dialogue_id": 1, "speaker": ["user", "system"], "text": ["When?", "At six."]},
+        {"messages": ['[{"role": "user", "content": "When?"}]']},
+    ],
+)
+def test_the_knowledge_of_turns_and_chat_logs_is_checked_too(write, table):
+    with pytest.raises(InputError, match="'knowledge' holds a list"):
+        examples(write, **table, knowledge=UNQUOTED[0])
+    (example,) = examples(write, {"lists": "text"}, **table, knowledge=UNQUOTED[0])
+    assert example.passages == (UNQUOTED[0],)
+
+
+@pytest.mark.parametrize("cell", ['{"name": "Oak", "area": "north"}', "(smiles, and waves)"])
+def test_an_object_or_an_aside_is_a_text(write, cell):
+    (example,) = examples(write, knowledge=[cell], reference=[cell])
+    assert (example.passages, example.references) == ((cell,), (cell,))

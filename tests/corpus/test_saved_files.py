@@ -172,7 +172,7 @@ def test_a_form_that_only_one_side_has_is_asked_about(write, read, form):
     with pytest.raises(InputError, match="the outputs hold"):
         read("o.jsonl", [{"output": form.format(said)} for said in SAID])
     dataset = write("d.jsonl", [{"ref": form.format(text)} for text in GOLD])
-    with pytest.raises(InputError, match=r"the references hold|several references"):
+    with pytest.raises(InputError, match=r"the references hold|several references|holds a list"):
         evalsite.score(dataset, write("o.txt", "\n".join(SAID)))
 
 

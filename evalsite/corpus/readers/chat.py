@@ -20,6 +20,7 @@ from evalsite.corpus.columns import CHAT_KEYS, DATASET_FIELDS, candidates, names
 from evalsite.corpus.knowledge import Facts
 from evalsite.corpus.messages import is_call, message_role, message_text, split_message
 from evalsite.corpus.model import Dialogue, Triple, Turn
+from evalsite.corpus.readers.list_cells import LISTS, cells_with_lists
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import JSON_ERRORS, Source
@@ -30,7 +31,7 @@ from evalsite.errors import InputError
 FORMAT = "chat logs"
 REPLIES = "replies"  # The setting that makes only each log's last reply an example.
 _FIELDS = ["id", "split", "domain", "knowledge"]
-QUESTIONED = [*_FIELDS, REPLIES]
+QUESTIONED = [*_FIELDS, REPLIES, LISTS]
 
 _IDS = ("id", "dialogue_id", "conversation_id")
 _USED = {*CHAT_KEYS, "system", "systeminstruction", "system_prompt", "chosen", "knowledge"}
@@ -65,7 +66,12 @@ def _records(source: Source) -> Iterator[tuple[int, Any]]:
         return source.records()
     table = read_table(source)
     assert table is not None
-    rows = zip(*map(table.cells, range(len(table.header))), strict=True)
+    knowledge = table.position(source.columns.get("knowledge") or "knowledge")
+    columns = (
+        cells_with_lists(table, at) if at == knowledge else table.cells(at)
+        for at in range(len(table.header))
+    )
+    rows = zip(*columns, strict=True)
     records = ({k: cell for k, cell in zip(table.header, row, strict=True) if cell} for row in rows)
     return zip(table.numbers, records, strict=True)
 

@@ -19,21 +19,19 @@ from evalsite.corpus.model import Dialogue, Turn
 from evalsite.corpus.readers import repeated_examples, repeated_inputs
 from evalsite.corpus.readers.flat_columns import (
     INPUTS,
-    LISTS,
     ask_if_one_text,
-    converted,
     is_e2e,
     locate_fields,
     numbered_references,
 )
-from evalsite.corpus.readers.list_cells import cells_with_lists
+from evalsite.corpus.readers.list_cells import cells_with_lists, said_of_lists
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.readers.shared_ids import merged
 from evalsite.corpus.reading import counted
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import Source
 from evalsite.corpus.splits import split_name
-from evalsite.corpus.table import Table
+from evalsite.corpus.table import Table, converted
 from evalsite.errors import InputError
 
 T = TypeVar("T")
@@ -164,7 +162,7 @@ def _all_references(table: Table, positions: list[int]) -> Iterable[tuple[str, .
     if mark := table.mark:
         rows, *others = ([cells.split_at(mark, own) for own in one] for one in (rows, *others))
         notes.append(f"References are cut apart at {mark!r}.")
-    elif table.source.columns.get(LISTS) == "join":
+    elif said_of_lists(table) == "join":
         rows, *others = ([(" ".join(own),) * any(own) for own in one] for one in (rows, *others))
         notes.append("The texts in a list are joined into one reference.")
     elif lists := sum(len(texts) > 1 for texts in rows):

@@ -1,9 +1,8 @@
 """Which column of a flat table is which field, with a question wherever that is in doubt."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from shlex import quote
-from typing import Any, TypeVar
 
 from evalsite.corpus import cells, limits
 from evalsite.corpus.columns import (
@@ -21,18 +20,15 @@ from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.grouping import may_name_dialogues
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.readers import repeated_inputs
+from evalsite.corpus.readers.list_cells import LISTS, cells_with_lists, said_of_lists
 from evalsite.corpus.reading import some
 from evalsite.corpus.splits import is_usual_split
 from evalsite.corpus.systems import SYSTEM
-from evalsite.corpus.table import BETWEEN, Table, as_text
-from evalsite.errors import InputError
-
-T = TypeVar("T")
+from evalsite.corpus.table import BETWEEN, Table, as_text, converted
 
 # What a system is given. A table needs one of these, or else a reference.
 INPUTS = ("context", "question", "instructions", "acts", "knowledge")
 
-LISTS = "lists"  # The setting that says whether a list of texts is one reference or several.
 # The site's form has the fields of a table of turns too, since it may turn out to be one.
 QUESTIONED = [
     *DATASET_FIELDS,
@@ -153,6 +149,7 @@ def _ask_if_joined(table: Table, references: list[int]) -> None:
         top = converted(table, table.cells(position, 200), cells.listed)
         found = (one.search(cell) for one in marks for cell in top if isinstance(cell, str))
         if between := next(filter(None, found), None):
+            cells_with_lists(table, position)  # No mark can cut an unquoted list apart.
             mark = between[1].lstrip(" ").replace("\n", "\\n").replace("\t", "\\t")
             table.found[BETWEEN] = mark
             raise table.ask(
@@ -165,9 +162,7 @@ def _ask_if_joined(table: Table, references: list[int]) -> None:
 
 def ask_if_one_text(table: Table, position: int, lists: Sequence[Sequence[str]]) -> None:
     """A list may hold several references, or the messages, sentences or tokens of one."""
-    name, said = table.header[position], table.source.columns.get(LISTS, "")
-    if said not in ("", "apart"):
-        raise table.source.ask(f"'{LISTS}' must be join or apart.")
+    name, said = table.header[position], said_of_lists(table)
     items = [text for own in lists[:200] for text in own]
     are_tokens = len(items) >= 5 * len(lists[:200]) and not any(" " in text for text in items)
     is_usual = key(
@@ -282,12 +277,3 @@ def is_e2e(table: Table, found: dict[str, int]) -> bool:
     """E2E NLG repeats an input once for each of its references."""
     is_mr = "acts" in found and key(table.header[found["acts"]]) in ("mr", "meaningrepresentation")
     return is_mr and found.keys().isdisjoint(("context", "question", "dialogue_id"))
-
-
-def converted(table: Table, written: list[Any], convert: Callable[[Any], T]) -> list[T]:
-    values: list[T] = []
-    try:
-        values.extend(map(convert, written))
-    except InputError as error:
-        raise table.source.error(table.numbers[len(values)], str(error)) from None
-    return values

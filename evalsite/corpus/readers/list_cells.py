@@ -5,13 +5,23 @@ alone doesn't show which program wrote it, and so whether a comma ends an item.
 """
 
 import re
+from itertools import accumulate
 from typing import Any
 
 from evalsite.corpus import cells
-from evalsite.corpus.readers.flat_columns import converted
-from evalsite.corpus.table import Table
+from evalsite.corpus.table import Table, converted
+
+LISTS = "lists"  # The setting that says what the lists in a table's cells are.
 
 _ENCLOSED = re.compile(r"\[.*\]|\{.*\}|c?\(.*\)", re.DOTALL)
+_OBJECT = re.compile(r"""\{\s*("[^"]*"|'[^']*'|\w+)\s*:""")
+_CLOSING = {"[": "]", "{": "}", "(": ")"}
+
+
+def said_of_lists(table: Table) -> str:
+    if (said := table.source.columns.get(LISTS, "").lower()) not in ("", "join", "apart", "text"):
+        raise table.source.ask(f"'{LISTS}' must be join, apart or text.")
+    return said
 
 
 def cells_with_lists(table: Table, position: int | None, mark: str = "") -> list[Any]:
@@ -26,16 +36,18 @@ def cells_with_lists(table: Table, position: int | None, mark: str = "") -> list
     if not table.source.is_json:
         read = converted(table, written, cells.listed)
         has_lists = any(cell and isinstance(cell, list) for cell in read)
+    if said_of_lists(table) == "text":
+        return read
     for number, cell in zip(table.numbers, read, strict=True):
-        if _is_enclosed(cell) and (
-            (has_lists and cell.lstrip().startswith("[")) or (mark and _is_cut_open(cell, mark))
-        ):
-            raise table.source.error(
+        if _is_enclosed(cell) and _is_unreadable(cell.strip(), has_lists, mark):
+            error = table.source.error(
                 number,
                 f"'{table.header[position]}' holds a list that is neither JSON nor Python's, so "
                 "its texts can't be told apart. Save the table as Parquet or JSON Lines, or "
                 "write the lists as JSON, as with to_json() in SQL.",
             )
+            advice = f"If the brackets belong to the text, add --column {LISTS}=text."
+            raise table.source.ask(str(error), advice, whole=True)
     return read
 
 
@@ -43,8 +55,21 @@ def _is_enclosed(cell: Any) -> bool:
     return isinstance(cell, str) and bool(_ENCLOSED.fullmatch(cell.strip()))
 
 
+def _is_unreadable(cell: str, has_lists: bool, mark: str) -> bool:
+    if has_lists and cell.startswith("["):
+        return True
+    is_printed = "," in cell and cell[0] != "(" and not _OBJECT.match(cell) and _is_one_group(cell)
+    return (is_printed or _is_cut_open(cell, mark)) and not isinstance(cells.listed(cell), list)
+
+
+def _is_one_group(cell: str) -> bool:
+    """Whether the first bracket closes only at the end, unlike that of `[name] is at [place]`."""
+    opening = cell.removeprefix("c")[0]
+    brackets = re.findall(f"[{re.escape(opening + _CLOSING[opening])}]", cell[:-1])
+    return all(accumulate(1 if bracket == opening else -1 for bracket in brackets))
+
+
 def _is_cut_open(cell: str, mark: str) -> bool:
     """Whether the first part would keep the list's opening bracket."""
-    first = cell.partition(mark)[0]
-    is_open = sum(map(first.count, "[{(")) > sum(map(first.count, "]})"))
-    return is_open and mark in cell and not isinstance(cells.listed(cell), list)
+    first = cell.partition(mark)[0] if mark and mark in cell else ""
+    return sum(map(first.count, "[{(")) > sum(map(first.count, "]})"))

@@ -9,12 +9,13 @@ from evalsite.corpus.columns import DATASET_FIELDS, TURN_FIELDS, candidates, key
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.model import Dialogue, Turn
 from evalsite.corpus.readers.flat import splits_of
-from evalsite.corpus.readers.flat_columns import INPUTS, converted
+from evalsite.corpus.readers.flat_columns import INPUTS
+from evalsite.corpus.readers.list_cells import cells_with_lists
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import Source
-from evalsite.corpus.table import Table
+from evalsite.corpus.table import Table, converted
 
 SYSTEM_SPEAKER = "system_speaker"  # The setting that says whose turns are the examples.
 _NUMBER = re.compile(r"\d{1,15}(\.\d*)?([eE]\+?\d\d?)?")
@@ -54,7 +55,9 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
         for row in reasoned:
             texts[row] = answer_in(texts[row])
     acts = converted(table, table.cells(found.get("acts")), cells.to_acts)
-    knowledge = converted(table, table.cells(found.get("knowledge")), cells.to_knowledge)
+    knowledge = converted(
+        table, cells_with_lists(table, found.get("knowledge")), cells.to_knowledge
+    )
     ids, domains = table.texts(found.get("id")), table.texts(found.get("domain"))
     if "turn" in found and "id" not in found:
         ids = _numbered_ids(table, found, speakers)
