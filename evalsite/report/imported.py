@@ -3,20 +3,31 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from math import floor, log10
+from typing import Literal
 
 import numpy as np
 
 from evalsite.errors import InputError
+from evalsite.stats.additive import Additive, Descriptive
 from evalsite.stats.column import Column, Entry
 from evalsite.stats.samples import Codes, Floats, Sample, mean_rows, mean_score
+
+Direction = Literal["higher", "lower", "neither"]  # Which is better.
 
 SIGNATURE = "imported|mean"
 _RENAMED = " (imported)"
 # Names that say for themselves that less is better.
 _LOWER = re.compile(
     r"(?:^|[\W_])(?:loss|nll|errors?|perplexity|ppl|wer|cer|ter|cost|toxicity"
-    r"|latency|time|duration|seconds|secs?|ms)"
+    r"|latency|time|duration|seconds|secs?|ms|distance|hallucinations?|omissions?|mistakes?|rank)"
     r"(?:$|[\W_])",
+    re.IGNORECASE,
+)
+_SPEED = re.compile(r"(?:[\W_]per[\W_]|/)(?:s|secs?|second)$", re.IGNORECASE)
+# Names of a text's size, of which neither more nor less is better.
+_SIZE = re.compile(
+    r"(?:^|[\W_])(?:len|length|tokens|words|chars|characters|(?:token|word|char)_?count)$"
+    r"|^(?:len|length|tokens)[\W_](?!per|norm|penalt|accuracy|f1|score)",
     re.IGNORECASE,
 )
 
@@ -30,8 +41,11 @@ def imported_key(name: str, metrics: Collection[str]) -> str:
     return name + _RENAMED if name.casefold() in map(str.casefold, metrics) else name
 
 
-def is_lower_by_name(name: str) -> bool:
-    return bool(_LOWER.search(name))
+def direction_by_name(name: str) -> Direction:
+    words = re.sub("(?<=[a-z])(?=[A-Z][a-z])", "_", name)
+    if _SPEED.search(words):
+        return "higher"
+    return "lower" if _LOWER.search(words) else "neither" if _SIZE.search(words) else "higher"
 
 
 def check_directions(
@@ -60,8 +74,9 @@ def imported_columns(
     """`scores` has each system's values by name, for the first examples and with NaN for none."""
     columns = []
     for name in sorted({name for own in scores.values() for name in own}):
-        better = directions.get(name, "lower" if is_lower_by_name(name) else "higher")
-        note = "" if name in directions else f"It is imported, and {better} is taken as better."
+        better = directions.get(name, direction_by_name(name))
+        is_ranked, is_guessed = better != "neither", name not in directions
+        note = f"It is imported, and {better} is taken as better." * (is_guessed and is_ranked)
         given = {
             system: np.array(own[name][: len(dialogues)], float)
             for system, own in scores.items()
@@ -76,7 +91,9 @@ def imported_columns(
             key=imported_key(name, metrics),
             title=imported_key(name, metrics),
             kind="metric",
-            higher_is_better=better == "higher",
+            higher_is_better=better != "lower",
+            ranked=is_ranked,
+            estimator=Additive() if is_ranked else Descriptive(),
             decimals=min(max(2, 2 - floor(log10(largest or 1))), 8),
             score=mean_score,
             dialogues=dialogues,

@@ -1,7 +1,6 @@
 """Scores from another tool, stored beside a run's own. Call what changes them in a transaction."""
 
 from collections.abc import Collection, Mapping
-from typing import Literal
 
 import numpy as np
 from django.db.models import QuerySet
@@ -17,14 +16,12 @@ from evalsite.jobs.models import Job, State
 from evalsite.projects import uploads
 from evalsite.projects.models import Split, Upload
 from evalsite.projects.questions import readings_result
-from evalsite.report.imported import is_lower_by_name
+from evalsite.report.imported import Direction, direction_by_name
 from evalsite.runs.measuring import pack
 from evalsite.runs.models import Run, Score
 
 # It stands where a metric's score has its options. The signature holds a chosen direction, if any.
 IMPORTED = "imported"
-
-Direction = Literal["higher", "lower"]
 
 
 def imported_on(split: Split) -> QuerySet[Score]:
@@ -36,9 +33,9 @@ def chosen_directions(split: Split) -> dict[str, str]:
 
 
 def directions(split: Split) -> dict[str, str]:
-    """Whether higher or lower is better, for every imported score."""
+    """Whether higher, lower or neither is better, for every imported score."""
     names = sorted(set(imported_on(split).values_list("metric", flat=True)))
-    implied = {name: "lower" if is_lower_by_name(name) else "higher" for name in names}
+    implied: dict[str, str] = {name: direction_by_name(name) for name in names}
     return implied | chosen_directions(split)
 
 

@@ -128,3 +128,21 @@ def test_a_judges_table_of_ratings_still_says_judge_as_scores(write):
     board = evalsite.score(REFERENCES, OUTPUTS, metrics="chrf", scores=table)
     assert [one.title for one in board.headings] == ["chrF", "Judge m: fluency"]
     assert board.cell("Base", "Judge m: fluency").value == 3.5
+
+
+def test_a_size_is_not_ranked_and_a_speed_is_no_time(write):
+    arrows = {"n_tokens": "", "outputLength": "", "tokens_per_sec": "↑", "edit_distance": "↓"}
+    arrows |= {"latencyMs": "↓", "token_f1": "↑", "length_norm_logprob": "↑"}
+    files = [
+        write(
+            f"{size}.csv",
+            f"response,{','.join(arrows)}\n"
+            + "".join(f"a b{f',{size + n % 3}' * len(arrows)}\n" for n in range(30)),
+        )
+        for size in (10, 90)
+    ]
+    board = evalsite.score(["a b"] * 30, files, metrics="chrf")
+    assert {one.key: one.arrow for one in board.headings[1:]} == arrows
+    assert (board.cell("90", "n_tokens").value, board.cell("90", "n_tokens").rank) == (91, None)
+    chosen = evalsite.score(["a b"] * 30, files, metrics="chrf", lower_is_better=["n_tokens"])
+    assert chosen.cell("10", "n_tokens").rank == (1, 1)

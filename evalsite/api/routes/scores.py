@@ -19,9 +19,9 @@ from evalsite.projects.access import MemberRequest
 from evalsite.projects.editing import changing
 from evalsite.report.correlation_table import CorrelationTable
 from evalsite.report.formats import FORMATS, Format
+from evalsite.report.imported import Direction
 from evalsite.report.per_response import PER_RESPONSE_FORMATS
 from evalsite.runs import imported_scores
-from evalsite.runs.imported_scores import Direction
 from evalsite.stats.correlation import Kind
 
 router = Router(tags=["Scores"])

@@ -9,7 +9,12 @@ from evalsite.projects.upload_field import UploadsField
 from evalsite.runs import imported_scores
 from evalsite.web.forms import StaleCheck
 
-CHOICES = [("higher", "Higher is better"), ("lower", "Lower is better"), ("delete", "Delete it")]
+CHOICES = [
+    ("higher", "Higher is better"),
+    ("lower", "Lower is better"),
+    ("neither", "Show it, and do not rank it"),
+    ("delete", "Delete it"),
+]
 
 
 class ImportedScoresForm(StaleCheck, InProjectForm):
@@ -31,7 +36,7 @@ class ImportedScoresForm(StaleCheck, InProjectForm):
 
     def save(self) -> str:
         chosen = {name: self.cleaned_data[_field_name(name)] for name in self.directions}
-        better = {name: one for name, one in chosen.items() if one in ("higher", "lower")}
+        better = {name: one for name, one in chosen.items() if one not in ("", "delete")}
         delete = [name for name, one in chosen.items() if one == "delete"]
         imported_scores.change_scores(self.split, better, delete)
         if files := self.cleaned_data["files"]:
