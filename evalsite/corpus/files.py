@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 _PACKED = re.compile(rb"PK\x03\x04|\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ|.{257}ustar[\0 ]", re.DOTALL)
 _COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
-_HIDDEN = re.compile(r"(\.|~\$).*|__MACOSX|__pycache__|thumbs\.db|desktop\.ini", re.IGNORECASE)
+_HIDDEN = re.compile(
+    r"(\.|~\$).*|__MACOSX|__pycache__|thumbs\.db|desktop\.ini|_SUCCESS|_(common_)?metadata",
+    re.IGNORECASE,
+)
 # What travels with a corpus without being part of it.
 _COMPANION = re.compile(
     r"(readme|licen[cs]e|notice|copying|citation|changelog|authors|requirements)([-_.].*)?"

@@ -10,12 +10,13 @@ from evalsite.corpus import output_checks
 from evalsite.corpus.choices import Choices
 from evalsite.corpus.columns import OUTPUT_FIELDS
 from evalsite.corpus.extra_outputs import EXTRA, places_by_number, without_extra_rows
-from evalsite.corpus.files import open_source, plain_name
+from evalsite.corpus.files import open_sources, plain_name
 from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.joined_outputs import EXPORTS, SystemOutputs, joined_outputs, with_gaps
 from evalsite.corpus.joining import ABSENT, BY_ORDER, Join, require_count
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.model import Example, Likelihood, Response, Usage
+from evalsite.corpus.output_files import ask_if_only_in_order, pooled_files
 from evalsite.corpus.output_texts import responses_in, to_responses
 from evalsite.corpus.questions import asking
 from evalsite.corpus.readers.listed_turns import table_of_turns
@@ -87,21 +88,34 @@ def read_systems(
     given. With `partial`, a table may also stop earlier if it shows, by ids or by its inputs,
     that it has the first examples. Errors give the file's `title`, or else its name.
     """
-    with (
-        open_source(Path(path), **choices) as source,
-        asking(source, "outputs", QUESTIONED, ["response"]),
-    ):
-        source.title = title or source.title
-        if (table := table_of_outputs(source)) is None:
-            responses = _from_lines(source, examples, limit)
-            _check(source, responses, examples, limit, is_confirmed=False)
-            systems = {"": SystemOutputs(responses, {})}
-        else:
-            systems = _from_table(table, examples, limit, partial, only_one)
+    with open_sources([Path(path)], **choices) as everything:
+        # A GPU that got no examples leaves an empty file.
+        sources = [one for one in everything if one.size] or everything[:1]
+        source = sources[0]
+        if title and len(sources) == 1:
+            source.title = title
+        tables = list(map(_asked_table, sources))
+        with asking(source, "outputs", QUESTIONED, ["response"]):
+            table = tables[0]
+            if len(sources) > 1:
+                table = pooled_files(sources, tables, title or Path(path).absolute().name)
+            if table is None:
+                responses = _from_lines(source, examples, limit)
+                _check(source, responses, examples, limit, is_confirmed=False)
+                systems = {"": SystemOutputs(responses, {})}
+            else:
+                systems = _from_table(table, examples, limit, partial, only_one)
+            if len(systems) < len(sources):
+                ask_if_only_in_order(source)
     source.release()
     if readings is not None:
         readings.append(source.reading)
     return systems
+
+
+def _asked_table(source: Source) -> Table | None:
+    with asking(source, "outputs", QUESTIONED, ["response"]):
+        return table_of_outputs(source)
 
 
 def table_of_outputs(source: Source) -> Table | None:
@@ -225,6 +239,7 @@ def _from_table(
         notes[earlier:] = [f"{name}: {n}" if len(parts) > 1 else n for n in notes[earlier:]]
     source.title, source.reading.join = title, join.how
     is_export = not EXPORTS.isdisjoint(table.header)
-    table.settle(roles, known=range(len(table.header)) if is_export else ())
+    owners = [] if table.owners is None else [table.owners]
+    table.settle(roles, known=range(len(table.header)) if is_export else owners)
     source.reading.rows = used
     return systems

@@ -1,16 +1,20 @@
-"""Several sheets of a workbook as one table, with a column for the sheet's name."""
+"""Several sheets or files as one table, with a column that says where each row is from."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 
 from evalsite.corpus.columns import key
-from evalsite.corpus.reading import some
+from evalsite.corpus.files import plain_name
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table, require_fits
 
 ALL_SHEETS = "*"  # No sheet can have this name.
 SHEET_COLUMN = "sheet"
+FILE_COLUMN = "file"
 
 
-class SheetRow(int):
-    """A row's number in the pooled table. Messages show its number in its own sheet."""
+class PooledRow(int):
+    """A row's number in the pooled table. Messages show its number in its own sheet or file."""
 
     place: str
 
@@ -18,42 +22,60 @@ class SheetRow(int):
         return self.place
 
 
-def pooled(source: Source, sheets: dict[str, Table], must_be_alike: bool) -> Table:
-    """Columns are matched by name. A sheet with other columns may be a summary of the rest."""
+def file_names(sources: Sequence[Source]) -> list[str]:
+    """Each file's own name, or else that of its folder."""
+    stems = [PurePath(plain_name(source.name.name)).stem for source in sources]
+    folders = [source.name.parent.name for source in sources]
+    if len(set(stems)) < len(stems) == len(set(folders)):
+        return folders
+    pairs = zip(stems, folders, strict=True)
+    return [stem if stems.count(stem) == 1 else folder for stem, folder in pairs]
+
+
+def unlike_the_first(tables: Mapping[str, Table]) -> list[str]:
+    """The names of those that have other columns than the first."""
+    columns = {name: set(map(_spelling, table.header)) for name, table in tables.items()}
+    return [name for name, own in columns.items() if own != next(iter(columns.values()))]
+
+
+def pooled(
+    source: Source, tables: Mapping[str, Table], column: str, owners: Sequence[str]
+) -> Table:
+    """Columns are matched by name. The last is `column`, which has each table's owner."""
     places = {
-        sheet: {_spelling(name): at for at, name in enumerate(table.header)}
-        for sheet, table in sheets.items()
+        part: {_spelling(name): at for at, name in enumerate(table.header)}
+        for part, table in tables.items()
     }
-    first, *others = sheets
-    if must_be_alike and (odd := [s for s in others if places[s].keys() != places[first].keys()]):
-        raise source.ask(
-            f"'{first}' has other columns than {some(odd)}.",
-            "Name the sheets to pool, as in --sheet NAME,NAME.",
-        )
     names: dict[str, str] = {}
-    for sheet, table in sheets.items():
-        if len(places[sheet]) < len(table.header):
-            raise source.error(None, f"two columns of '{sheet}' have one name. Rename one.")
-        for name, position in places[sheet].items():
+    for part, table in tables.items():
+        if len(places[part]) < len(table.header):
+            raise source.error(None, f"two columns of '{part}' have one name. Rename one.")
+        for name, position in places[part].items():
             names.setdefault(name, table.names[position])
-    require_fits(source, len(names), sum(map(len, sheets.values())))
+    require_fits(source, len(names), sum(map(len, tables.values())))
     columns = [
-        [cell for sheet, table in sheets.items() for cell in table.cells(places[sheet].get(name))]
+        [cell for part, table in tables.items() for cell in table.cells(places[part].get(name))]
         for name in names
     ]
     numbers: list[int] = []
-    for sheet, table in sheets.items():
-        for number in table.numbers:
-            numbers.append(row := SheetRow(len(numbers) + 1))
-            row.place = f"{number} of '{sheet}'"
-    owners = [sheet for sheet, table in sheets.items() for _ in table.numbers]
-    whole = Table(source, [*names.values(), SHEET_COLUMN], [*columns, owners], numbers)
+    lacking: dict[int, list[int]] = {}
+    for part, table in tables.items():
+        rows = {own: PooledRow(at) for at, own in enumerate(table.numbers, len(numbers) + 1)}
+        for number, row in rows.items():
+            row.place = f"{number} of '{part}'"
+        numbers += map(rows.__getitem__, table.numbers)
+        for position, name in enumerate(names):
+            own = table.lacking.get(places[part][name], ()) if name in places[part] else rows
+            lacking.setdefault(position, []).extend(rows[one] for one in own if one in rows)
+    parts = zip(owners, tables.values(), strict=True)
+    columns.append([owner for owner, table in parts for _ in table.numbers])
+    whole = Table(source, [*names.values(), column], columns, numbers)
+    whole.owners, whole.lacking = len(names), lacking if source.is_json else {}
     whole.uncalculated = [
         position
         for position, name in enumerate(names)
-        if any(places[sheet].get(name) in table.uncalculated for sheet, table in sheets.items())
+        if any(places[part].get(name) in table.uncalculated for part, table in tables.items())
     ]
-    source.reading.notes.append(f"The sheets {some(list(sheets), 20)} are pooled.")
     return whole
 
 

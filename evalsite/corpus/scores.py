@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
 # Numbers that say where a row belongs or how it was made, and nothing of its quality.
 _BOOKKEEPING = re.compile(
     r"(?:^|[\W_])(?:ids?|idx|index|uid|no|nr|number|row|line|position|turn|fold|seed|epoch|step"
-    r"|round|temperature|top_?[pk]|beams?|created|timestamp|date|year|version|status(?:_code)?)$"
+    r"|file|shard|gpu|round|temperature|top_?[pk]|beams?|created|timestamp|date|year|version|status(?:_code)?)$"
     r"|(?:^|\.)(?:(?:max|min)_?(?:new|output|completion|input|source|target|gen|seq)?_?"
     r"(?:tokens|length|len)|(?:repetition|frequency|presence|length|diversity)_?penalty"
     r"|(?:min|typical)_?p|(?:batch|beam|no_repeat_ngram)_?(?:size|width)|num_return_sequences"

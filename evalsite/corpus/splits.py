@@ -36,7 +36,10 @@ def split_of_path(path: PurePath) -> str:
     named = {_NAMES[word] for word in map(str.lower, words) if word in _NAMES}
     if len(named) == 1:
         return named.pop()
-    folders = (part.lower().partition(".")[0] for part in reversed(path.parent.parts))
+    folders = (
+        part.lower().partition(".")[0].removeprefix("split=")
+        for part in reversed(path.parent.parts)
+    )
     return next((_NAMES[folder] for folder in folders if folder in _NAMES), "")
 
 

@@ -7,7 +7,6 @@ from evalsite.corpus import limits
 from evalsite.corpus.checks import nfc
 from evalsite.corpus.columns import RATING_FIELDS, candidates, spelling
 from evalsite.corpus.evidence import INPUT_KEYS, REFERENCE_KEYS, last_name
-from evalsite.corpus.pooling import SHEET_COLUMN
 from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table, as_text
 
@@ -46,10 +45,9 @@ def systems_in(
 
 
 def usual_columns(table: Table) -> list[int]:
-    """Those that may name the systems. Pooled sheets are often a system's each."""
-    is_pooled = table.source.is_workbook and SHEET_COLUMN in table.header
-    sheets = [table.header.index(SHEET_COLUMN)] if is_pooled else []
-    return [*candidates(table.names, RATING_FIELDS)[SYSTEM], *sheets]
+    """Those that may name the systems. Pooled sheets or files are often a system's each."""
+    owners = [] if table.owners is None else [table.owners]
+    return [*candidates(table.names, RATING_FIELDS)[SYSTEM], *owners]
 
 
 def _repeating_column(

@@ -66,6 +66,8 @@ class Table:
         self.joint: dict[int, list[int]] = {}
         # The numbers of the rows that the user has left out.
         self.left_out: list[int] = []
+        # In a pooled table, the column with each row's sheet or file.
+        self.owners: int | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -85,7 +87,7 @@ class Table:
         ]
         part = Table(self.source, self.names, columns, [self.numbers[row] for row in rows])
         part.spilled, part.formatted, part.found = self.spilled, self.formatted, self.found
-        part.lacking = self.lacking
+        part.lacking, part.owners = self.lacking, self.owners
         part.joint, part.left_out = self.joint, self.left_out
         part.other_sheets, part.uncalculated = self.other_sheets, self.uncalculated
         return part

@@ -1,9 +1,14 @@
 """CSV, TSV, xlsx, Parquet, JSON and JSON Lines as one kind of table."""
 
+import re
+from urllib.parse import unquote
+
 from evalsite.corpus.choices import for_header
 from evalsite.corpus.filtering import without_named_rows
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table
+
+_PARTITION = re.compile(r"(\w+)=([^=]*)")
 
 
 def read_table(source: Source) -> Table | None:
@@ -12,10 +17,20 @@ def read_table(source: Source) -> Table | None:
         source.require_fits_in_memory()
         source.cache["table"] = table = _parse(source)
         if table is not None:
+            _add_partitions(table)
             source.choices = for_header(source.choices, str(source.name), table.header)
             if source.kind != "ratings":  # A rating tool's own rows are left out first.
                 source.cache["table"] = without_named_rows(table)
     return source.cache["table"]
+
+
+def _add_partitions(table: Table) -> None:
+    """Spark, DuckDB and pandas move a column into the names of folders, such as `model=t5`."""
+    folders = table.source.name.parts[:-1] if table.source.reading.header_row != 0 else ()
+    for name, value in (found.groups() for found in map(_PARTITION.fullmatch, folders) if found):
+        if name not in table.header:
+            text = "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+            table.add(name, [text] * len(table))
 
 
 def _parse(source: Source) -> Table | None:

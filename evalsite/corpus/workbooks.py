@@ -9,7 +9,7 @@ from evalsite.corpus import limits
 from evalsite.corpus.archives import DAMAGE
 from evalsite.corpus.grids import table_of_rows
 from evalsite.corpus.headers import ROWS_SEARCHED, find_header
-from evalsite.corpus.pooling import ALL_SHEETS, pooled
+from evalsite.corpus.pooling import ALL_SHEETS, SHEET_COLUMN, pooled, unlike_the_first
 from evalsite.corpus.questions import option
 from evalsite.corpus.reading import some
 from evalsite.corpus.source import Source
@@ -44,12 +44,24 @@ def read_sheet(source: Source) -> Table:
     tables = {name: _table_in(source, name, sheets[name]) for name in names}
     is_all = source.choices.get("sheet") == ALL_SHEETS
     reading.format, reading.sheet = "xlsx", ALL_SHEETS if is_all else ",".join(names)
-    table = pooled(source, tables, is_all) if len(names) > 1 else tables[names[0]]
+    table = _pooled(source, tables, is_all) if len(names) > 1 else tables[names[0]]
     if others := [other for other in sheets if other not in names]:
         reading.notes.append(f"Other sheets passed over: {some(others)}.")
     table.other_sheets = [other for other in others if not sheets[other].is_hidden]
     del source.cache["sheets"]
     return table
+
+
+def _pooled(source: Source, tables: dict[str, Table], must_be_alike: bool) -> Table:
+    """A sheet with other columns may be a summary of the rest."""
+    names = list(tables)
+    if must_be_alike and (odd := unlike_the_first(tables)):
+        raise source.ask(
+            f"'{names[0]}' has other columns than {some(odd)}.",
+            "Name the sheets to pool, as in --sheet NAME,NAME.",
+        )
+    source.reading.notes.append(f"The sheets {some(names, 20)} are pooled.")
+    return pooled(source, tables, SHEET_COLUMN, names)
 
 
 def _table_in(source: Source, name: str, sheet: Sheet) -> Table:

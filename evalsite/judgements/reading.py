@@ -14,6 +14,7 @@ from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.limits import NAME_CHARACTERS
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.outputs import system_name
+from evalsite.corpus.pooling import file_names
 from evalsite.corpus.questions import asking
 from evalsite.corpus.reading import Reading, some
 from evalsite.corpus.source import Source
@@ -109,7 +110,7 @@ def read_rated_tables(
     """With `needs_texts`, a table must also have the responses and what they answer."""
     tables = []
     with open_sources([Path(path)], **choices) as sources:
-        names, whole = several_files.file_names(sources), system_name(Path(path).resolve())
+        names, whole = file_names(sources), system_name(Path(path).resolve())
         are_people = several_files.are_annotators(names)
         for source, name in zip(sources, names, strict=True):
             with asking(source, "ratings", fields := list(QUESTIONED), []):

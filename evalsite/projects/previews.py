@@ -16,7 +16,7 @@ from evalsite.corpus.files import open_sources
 from evalsite.corpus.lists import ROWS as ROWS_SETTING
 from evalsite.corpus.output_texts import responses_in
 from evalsite.corpus.outputs import locate_outputs, table_of_outputs
-from evalsite.corpus.pooling import SHEET_COLUMN
+from evalsite.corpus.pooling import FILE_COLUMN, SHEET_COLUMN
 from evalsite.corpus.questions import ColumnsNeeded, Kind
 from evalsite.corpus.readers.chat import REPLIES
 from evalsite.corpus.readers.list_cells import LISTS
@@ -29,7 +29,7 @@ from evalsite.corpus.workbooks import open_sheets
 from evalsite.errors import InputError
 from evalsite.judgements.layout import SETTINGS as OF_RATINGS
 from evalsite.judgements.reading import read_rated_table
-from evalsite.judgements.several_files import FILE_COLUMN, add_file_column
+from evalsite.judgements.several_files import add_file_column
 from evalsite.judgements.unexplained import UNUSED
 
 ROWS = 5
@@ -145,6 +145,7 @@ def _examples(source: Source) -> list[Item]:
 def _outputs(source: Source) -> list[Item]:
     if (table := table_of_outputs(source)) is None:
         return [{"Response": line} for line in islice(source.lines(), ROWS)]
+    add_file_column(table, source.name.stem)
     found, columns = locate_outputs(table)
     keys = {name: table.texts(found.get(name)) for name in ("id", "position", "dialogue_id")}
     naming = table.chosen(SYSTEM, source.columns.get(SYSTEM, ""), several=True)

@@ -12,9 +12,8 @@ from evalsite.corpus.choices import FileChoices
 from evalsite.corpus.extra_outputs import EXTRA
 from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.output_checks import KEEP
-from evalsite.corpus.pooling import ALL_SHEETS
+from evalsite.corpus.pooling import ALL_SHEETS, FILE_COLUMN
 from evalsite.corpus.table import listed_name
-from evalsite.judgements.several_files import FILE_COLUMN
 from evalsite.projects.previews import (
     SETTINGS,
     kind_of,
