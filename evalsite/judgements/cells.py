@@ -114,6 +114,12 @@ class Cells:
         texts = set(self.texts.values())
         return 0 < len(texts) <= MOST_WORDS and max(map(len, texts)) <= LONGEST_WORD
 
+    @property
+    def words(self) -> set[str]:
+        """Its labels, if each cell has one."""
+        is_plain = self.is_words and not (self.is_numeric or self.lists or self.rating_lists)
+        return set(self.texts.values()) if is_plain else set()
+
     @cached_property
     def lists(self) -> dict[str, list[Any]]:
         """Each cell's several labels or error spans, if the cells hold such lists."""

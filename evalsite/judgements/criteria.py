@@ -16,6 +16,7 @@ from evalsite.judgements.keys import count
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.metadata import is_metadata, is_quality
 from evalsite.judgements.wide import short_name
+from evalsite.judgements.worded_scales import in_order
 
 ENOUGH_ROWS = 20  # to tell from the values that a column is no rating
 _MEANS = frozenset(["mean", "avg", "average", "median"])  # which are no one person's
@@ -30,7 +31,8 @@ def may_be_criterion(cells: Cells, name: str) -> bool:
     if cells.rating_lists:
         return True
     if not cells.is_numeric:
-        return cells.is_words and (cells.is_structured or is_quality(name))
+        is_marked = cells.is_structured or is_quality(name)
+        return (cells.is_words and is_marked) or bool(in_order(cells.words))
     if is_quality(name):
         return True
     given = (values := cells.values())[~np.isnan(values)]
@@ -48,6 +50,9 @@ def choose_criteria(
     """`groups` has the columns of the systems, the examples and the annotators, if any."""
     names = {position: short_name(table, position) for position in cells}
     found = [at for at in cells if may_be_criterion(cells[at], names[at])]
+    labels = {word for at in found for word in cells[at].words}
+    alike = [at for at in cells if len(cells[at].words & labels) > 1 and not is_metadata(names[at])]
+    found = [at for at in cells if at in found or at in alike]
     _refuse_ticks(table, [cells[at] for at in found])
     sure = [at for at in found if is_quality(names[at]) or cells[at].is_structured]
     settings = {

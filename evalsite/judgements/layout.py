@@ -26,10 +26,12 @@ from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.preference_files import OUTCOMES, PAIR, TO_COMPARE, ask_if_choices
 from evalsite.judgements.repeats import REPEATS
 from evalsite.judgements.row_keys import ask_if_row_key
+from evalsite.judgements.stray_columns import without_strays
 from evalsite.judgements.tools import Export
-from evalsite.judgements.unexplained import UNUSED, accepts_the_rest
+from evalsite.judgements.unexplained import UNUSED, accepts_the_rest, named_unused
 from evalsite.judgements.usual_names import INPUTS
 from evalsite.judgements.wide import Part
+from evalsite.judgements.worded_scales import POINTS
 
 _TEXTS: Fields = {
     "response": OUTPUT_FIELDS["response"],
@@ -41,7 +43,7 @@ NAMES = "names"  # The setting that gives systems other names than the file has.
 SETTINGS = (
     "wide",
     "missing",
-    "points",
+    POINTS,
     WITHOUT,
     REPEATS,
     ROWS,
@@ -69,6 +71,7 @@ DECIDED_BY_USER = (
     "question",
     "dialogue_id",
     BETWEEN,
+    POINTS,
     UNUSED,
 )
 
@@ -81,7 +84,7 @@ class Layout:
         self.export, self.table = export, export.table
         table, given = self.table, self.table.source.columns
         self.missing = [plain_text(text) for text in given.get("missing", "").split(",")]
-        points = [plain_text(text) for text in given.get("points", "").split(",") if text.strip()]
+        points = [plain_text(text) for text in given.get(POINTS, "").split(",") if text.strip()]
         self.cells = cache(lambda at, own=table: Cells(own, at, self.missing, points))
         self.chosen = {field: name for field, name in given.items() if field not in SETTINGS}
         self.criteria: list[int] = []  # in a long table, as it was written
@@ -251,7 +254,9 @@ class Layout:
                 return []
             self._ask_if_unsure(pattern, names)
         table.found["wide"] = pattern
-        return wide.parts_by_pattern(table, rated, pattern)
+        unused = named_unused(table)
+        parts = wide.parts_by_pattern(table, [at for at in rated if at not in unused], pattern)
+        return parts if criteria else without_strays(table, parts, self.cells)
 
     def _ask_if_unsure(self, pattern: str, names: list[str]) -> None:
         """Until the annotator is known, any part of the names could be a person."""

@@ -43,3 +43,10 @@ def is_quality(name: str) -> bool:
     """Such as `fluency`, `Slot consistency` or `begin_label`."""
     last = "".join(words_in(name)[-1:])
     return last in _QUALITIES or bool(_QUALITY_ENDING.fullmatch(last) and last not in _NO_QUALITY)
+
+
+def is_vague_flag(name: str) -> bool:
+    """Unlike `is_fluent`, a `label` of 0 or 1 doesn't say which is the wanted one."""
+    words = words_in(name)
+    is_vague = words[-1:] in (["label"], ["class"], ["flag"], ["annotation"], ["verdict"])
+    return is_vague and not any(map(is_quality, words[:-1]))

@@ -6,6 +6,7 @@ from shlex import quote
 import numpy as np
 
 from evalsite.corpus.columns import RATING_FIELDS, Fields, candidates, key, spelling
+from evalsite.corpus.numbers import plain_text
 from evalsite.corpus.reading import some
 from evalsite.corpus.systems import holds_texts
 from evalsite.corpus.table import Table
@@ -223,6 +224,8 @@ def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
     said, a, b = (own[one.codes] for own, one in zip(plain, (cells, first, second), strict=True))
     by_name = np.select([said == a, said == b], [1.0, 0.0], np.nan)
     blank |= cells.renamed(str.lower).among(_NO_ANSWER) & np.isnan(by_name)
+    missing = [*map(plain_text, table.source.columns.get("missing", "").split(","))]
+    blank |= cells.renamed(lambda cell: plain_text(cell).removesuffix(".0")).among(missing)
     lacks_side, lacks_name = (np.isnan(one) & ~blank for one in (by_side, by_name))
     name = table.header[position]
     if len(unknown := np.flatnonzero(lacks_side & lacks_name)):
@@ -231,7 +234,8 @@ def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
         raise table.source.ask(
             str(table.source.error(table.numbers[unknown[0]], problem)),
             "If it is a code, give those for a win of A, a win of B and a tie, as in "
-            f"--column {OUTCOMES}=1,2,0, or {OUTCOMES}='1|2,4|5,3' where several mean the same.",
+            f"--column {OUTCOMES}=1,2,0, or {OUTCOMES}='1|2,4|5,3' where several mean the same. "
+            "If it is no answer, add --column missing=TEXT.",
             whole=True,
         )
     uses_names, uses_sides = lacks_side.any(), (lacks_name & (by_side != 0.5)).any()

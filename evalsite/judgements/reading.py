@@ -38,6 +38,7 @@ from evalsite.judgements.label import Label
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import NAMES, QUESTIONED, Layout
 from evalsite.judgements.listed_systems import each_system
+from evalsite.judgements.metadata import is_vague_flag
 from evalsite.judgements.names import (
     checked_names,
     renamed_systems,
@@ -64,6 +65,7 @@ from evalsite.judgements.units import (
     with_true_responses,
 )
 from evalsite.judgements.usual_names import INPUTS
+from evalsite.judgements.worded_scales import ask_if_scale
 from evalsite.stats.samples import Codes
 
 
@@ -158,6 +160,7 @@ def questioned(source: Source) -> list[str]:
     settings = [
         preference_files.OUTCOMES,
         preference_files.PAIR,
+        "missing",
         WITHOUT,
         REPEATS,
         BETWEEN,
@@ -318,10 +321,16 @@ def _answers(layout: Layout, defined: str) -> dict[str, Answers]:
         notes.append(f"In {some(several)}, a cell may list several labels.")
     if yes_no := [*dict.fromkeys(cells.name for cells in plain if cells.is_yes_no)]:
         notes.append(f"In {some(yes_no)}, yes or true is 1, and no or false is 0.")
-    words = (c for c in plain if c.is_words and not c.is_numeric and not c.lists)
-    if worded := [*dict.fromkeys(c.name for c in words if len(set(c.texts.values())) > 2)]:
+    ask_if_scale(layout.table, plain)
+    if worded := [*dict.fromkeys(cells.name for cells in plain if len(cells.words) > 2)]:
         notes.append(
             f"In {some(worded)}, each word is a label. If the words are a scale, list them from "
             "the lowest in the setting 'points'."
+        )
+    flagged = (c for c in plain if set(c.numbers.values()) == {0, 1} and is_vague_flag(c.name))
+    if unclear := [*dict.fromkeys(cells.name for cells in flagged)]:
+        notes.append(
+            f"Nothing says whether 1 is good in {some(unclear, 3)}. If it marks a fault, choose "
+            "'lower is better' for it."
         )
     return stacked_answers(own, [len(layout.table)] * len(own), layout.table.source)

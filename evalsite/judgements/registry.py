@@ -14,16 +14,17 @@ from evalsite.judgements.preference import Preference
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.spans import Spans, as_spans
 from evalsite.judgements.table import Answers, Judgements, is_answered
+from evalsite.judgements.worded_scales import DEGREE, NEGATION
 from evalsite.stats.agreement import Level
 
 # Join a new type to this with `|`.
 AnyQuestion = Scale | Label | Preference | Spans
 
-# `strongly disagree` is as unwanted as `disagree`.
-_DEGREE = re.compile(
-    r"\b(very|strongly|somewhat|slightly|mostly|completely|totally|extremely|much|at all)[ _-]"
+_FAULTS = re.compile(
+    r"(error|mistake|hallucinat(ion|ed)|omission|contradict(ion|ory)|toxic(ity)?|offensive|harmful"
+    r"|unsafe|unfaithful|ungrammatical|in(correct|consistent|coherent|appropriate)|irrelevant)"
+    r"s?( count| label| flag)?$"
 )
-_FAULTS = re.compile(r"(error|mistake|hallucinat(ion|ed)|omission|contradiction)s?( count)?$")
 
 
 def questions_in(
@@ -89,7 +90,7 @@ def is_rank(key: str) -> bool:
 def names_faults(key: str) -> bool:
     """Such as `omissions` or `has_error`. Where it starts at 0, it counts or marks them."""
     words = words_in(key)
-    is_denied = not {"no", "not", "without", "avoids", "free"}.isdisjoint(words)
+    is_denied = not {"no", "not", "non", "without", "avoids", "free"}.isdisjoint(words)
     return bool(_FAULTS.search(" ".join(words))) and not is_denied
 
 
@@ -116,8 +117,8 @@ def _parts(answers: Answers) -> Iterator[Any]:
 
 def _is_fault(word: str, words: Collection[str]) -> bool:
     """Such as `bad`, or `not supported` beside `supported`. No system may win on its share."""
-    word, words = _DEGREE.sub("", word), {_DEGREE.sub("", one) for one in words}
-    negation = re.fullmatch(r"(?:not|non|un|in|ir|dis)[ _-]?(.+)", word)
+    word, words = DEGREE.sub("", word), {DEGREE.sub("", one) for one in words}
+    negation = NEGATION.fullmatch(word)
     is_no = word == "no" and "yes" in words
     return (
         is_no

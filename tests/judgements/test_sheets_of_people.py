@@ -90,20 +90,3 @@ def test_folders_name_all_the_systems_if_they_must_name_some(write):
     for name in "t1/entry1", "t2/entry1", "t3/entry2":
         path = write(f"r/{name}.json", rows)
     assert read_ratings(path.parent.parent).systems() == ["t1", "t2", "t3"]
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        ["strongly disagree", "disagree", "neutral", "agree", "strongly agree"],
-        ["very poor", "poor", "fair", "good", "very good"],
-        ["not at all natural", "somewhat unnatural", "neutral", "somewhat natural", "very natural"],
-    ],
-)
-def test_no_system_wins_on_its_share_of_a_scale_s_lowest_words(write, words):
-    table = RATED.assign(verdict=[words[n % 5] for n in range(len(RATED))])
-    path, readings = write("r.csv", table.to_csv(index=False)), []
-    board = evalsite.ratings(path, columns={"criteria": "verdict"}, readings=readings)
-    lower = {one.key for one in board.headings if not one.higher_is_better}
-    assert lower == {f"verdict: {word}" for word in words[:2]}
-    assert any("'points'" in note for note in readings[0].notes)

@@ -1,0 +1,65 @@
+"""Simulated ratings in wide tables, beside columns that fit the pattern by chance."""
+
+import pandas as pd
+import pytest
+
+import evalsite
+from evalsite.corpus.questions import ColumnsNeeded
+from evalsite.judgements.reading import read_ratings
+
+ROWS = range(24)
+FLUENCY = {"id": ROWS, "t5_fluency": [2, 4] * 12, "multi_turn_fluency": [4, 5] * 12}
+
+
+def means(write, table, **columns):
+    path = write("r.csv", pd.DataFrame(table).to_csv(index=False))
+    board = evalsite.ratings(path, columns=columns)
+    return {(row.name, cell.key): cell.value for row in board.rows for cell in row.cells}
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [{"episode_idx": ROWS}, {"t5_time": [3, 4] * 12}, {"prompt_size": range(40, 64)}],
+)
+def test_bookkeeping_is_no_system_and_no_criterion(write, stray):
+    assert means(write, FLUENCY | stray, wide="{system}_{criterion}") == {
+        ("t5", "fluency"): 3,
+        ("multi_turn", "fluency"): 4.5,
+    }
+
+
+def test_a_column_on_the_ratings_scale_is_asked_about(write):
+    table = {"id": ROWS, "t5": [2, 4] * 12, "gold": 5, "round": [1, 2, 3] * 8, "seconds": 40}
+    with pytest.raises(ColumnsNeeded, match=r"also fits 'round'.*unused=round"):
+        means(write, table, wide="{system}")
+    assert means(write, table, wide="{system}", unused="round") == {
+        ("t5", "rating"): 3,
+        ("gold", "rating"): 5,
+    }
+    assert means(write, table, wide="{system}", criteria="t5,round")["round", "rating"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "is_higher", "is_noted"),
+    [("label", True, True), ("is_inconsistent", False, False), ("fluency_label", True, False)],
+)
+def test_which_of_0_and_1_is_good_comes_from_the_name_or_is_pointed_out(
+    write, name, is_higher, is_noted
+):
+    path, readings = write("r.csv", f"id,system,{name}\n1,a,0\n2,a,1\n"), []
+    assert evalsite.ratings(path, readings=readings).headings[0].higher_is_better == is_higher
+    assert ("whether 1 is good" in readings[0].how()) == is_noted
+
+
+def test_a_winner_may_be_a_code_for_no_answer(write):
+    path = write("r.csv", "id,system_a,system_b,winner\n1,x,y,a\n2,x,y,5\n3,y,x,a\n")
+    with pytest.raises(ColumnsNeeded, match="missing=TEXT"):
+        read_ratings(path)
+    answers = read_ratings(path, columns={"missing": "5"}).answers["preference"]
+    assert pd.Series(answers).dropna().tolist() == [1, 1]
+
+
+def test_ids_of_three_numbers_are_grouped_by_the_first(write):
+    rows = "".join(f"{item}#{n}#{n % 2},a,3\n" for item in range(12) for n in range(3))
+    table = read_ratings(write("r.csv", "id,system,fluency\n" + rows))
+    assert sorted(map(int, table.dialogue.distinct())) == list(range(12))
