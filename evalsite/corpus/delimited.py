@@ -15,6 +15,7 @@ from evalsite.corpus import limits
 from evalsite.corpus.columns import DATASET_FIELDS, OUTPUT_FIELDS, key, keys_of
 from evalsite.corpus.grids import EMPTY, REPEATED_HEADER, table_of_rows, trimmed
 from evalsite.corpus.headers import ROWS_SEARCHED, find_header
+from evalsite.corpus.marked_lines import table_of_marked_lines
 from evalsite.corpus.questions import option
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import SPILLED, Table, require_fits
@@ -49,7 +50,7 @@ def read_delimited(source: Source) -> Table | None:
     """None for plain text."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     if (layout := _find_layout(source)) is None:
-        return None
+        return table_of_marked_lines(source)
     separator, skipped = layout.separator, max(layout.position, 0)
     source.reading.format = _FORMATS[separator] if layout.width > 1 else "a single column"
     source.reading.header_row = layout.position + 1

@@ -20,8 +20,9 @@ def conditions(table: Table) -> Iterator[tuple[int, str, str]]:
 
 def without_named_rows(table: Table) -> Table:
     for position, value, typed in list(conditions(table)):
+        unwanted = {value or "[]", value}  # An empty list is an empty cell.
         cells = enumerate(table.cells(position))
-        kept = [row for row, cell in cells if plain_text(as_text(cell)) != value]
+        kept = [row for row, cell in cells if plain_text(as_text(cell)) not in unwanted]
         if len(kept) == len(table):
             table.source.reading.notes.append(f"No row has {typed}.")
         table.source.reading.leave_out(len(table) - len(kept), typed)

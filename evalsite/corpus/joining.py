@@ -8,16 +8,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import groupby
+from shlex import quote
 
 from evalsite.corpus import evidence
 from evalsite.corpus.checks import nfc
 from evalsite.corpus.columns import TURN_KEYS, is_index, key
 from evalsite.corpus.evidence import Clue
-from evalsite.corpus.extra_outputs import TO_LEAVE_OUT, may_be_row_numbers
+from evalsite.corpus.extra_outputs import EXTRA, TO_LEAVE_OUT, may_be_row_numbers
 from evalsite.corpus.model import Example
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.scores import numeric_columns
 from evalsite.corpus.source import Source
+from evalsite.corpus.systems import SYSTEM
 from evalsite.corpus.table import Table, as_text
 
 BY_ORDER = "by order"
@@ -26,6 +28,7 @@ TO_NAME_SYSTEMS = (
     "If a column tells several systems or samples apart, add --output-column system=NAME."
 )
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(ids?|idx|key|uid|uuid|qid|no|nr))$|[a-z](Id|ID)$")
+_NUMBERED = re.compile(r"(.*\D|)(\d{1,9})")
 _ID_VALUE = re.compile(r"[A-Za-z][\w.:/#-]*\d|\d+[_:][\w:]*\d")
 
 
@@ -48,6 +51,11 @@ def require_count(
     )
     if may_be_row_numbers(examples, given) and int(examples[-1].id) > needed:
         raise source.ask(problem, f"The dataset's row numbers have gaps. {TO_LEAVE_OUT}")
+    if given == sum(bool(example.references) for example in examples):
+        problem += (
+            " They are as many as the examples that have a reference. To leave out the others, "
+            "add --column without=NAME=, where NAME is the column of references."
+        )
     raise source.error(None, f"{problem} {_to_keep_last_replies(examples, given)}".strip())
 
 
@@ -117,8 +125,10 @@ class Join:
             places, self.how = self._by_id(ids), "by id"
         elif clues and not self._is_in_order(clues):
             self.roles |= dict.fromkeys((clue.position for clue in clues), "the key")
+            places = self._by_clues(clues)
             self.how = f"on {self._names(clues)}"
-            return self._by_clues(clues)
+            self.how += " and the turn's number" * ("the turn" in self.roles.values())
+            return places
         else:
             if not clues:
                 self._refuse_other_ids()
@@ -178,9 +188,9 @@ class Join:
         return places
 
     def _by_position(self, position: int) -> list[int]:
-        values = self._values(position)
-        if not all(value.isdecimal() and len(value) < 10 for value in values):
-            raise self.table.ask(f"'{self._name('position')}' must hold whole numbers.", "position")
+        if not (values := _numbers_in(self._values(position))):
+            problem = "must hold whole numbers, such as 7 or request-7."
+            raise self.table.ask(f"'{self._name('position')}' {problem}", "position")
         first = 0 if "0" in values else 1
         places = [int(value) - first for value in values]
         beyond = [str(place + first) for place in places if place >= len(self.examples)]
@@ -281,13 +291,14 @@ class Join:
                 or _is_shuffled_counter(values)
             ):
                 continue
+            places = quote(table.header[position]) if _numbers_in(values) else "NAME"
             raise table.ask(
                 f"'{table.header[position]}' looks like ids ({some(values, 2)}), but the "
                 f"examples' ids are {some(list(self.places), 2)}.",
                 advice="Check the split. If the dataset has these ids in a column, add --column "
                 "id=NAME. If the column holds the examples' places, add --output-column "
-                "position=NAME. If the rows are in the examples' order, add --output-column id=. "
-                + _to_keep_last_replies(self.examples, len(table)),
+                f"position={places}. If the rows are in the examples' order, add "
+                "--output-column id=. " + _to_keep_last_replies(self.examples, len(table)),
             )
 
     def _has_the_same_gaps(self, values: list[str]) -> bool:
@@ -325,7 +336,7 @@ class Join:
                     "add --output-column id=.",
                 )
         has_names = self.how == "by id" and not all(map(str.isdigit, self.places))
-        self.is_confirmed = bool(checked) or has_names or self.trusts_order
+        self.is_confirmed = bool(checked) or has_names
         if checked:
             self.how += f", checked against {self._names(checked)}"
 
@@ -378,11 +389,14 @@ class Join:
             + "Give one output for each id, and check the split."
         )
         if 2 * len(faults["Repeated"]) > len(times) and self.table.unused(self.roles):
-            raise self.table.ask(problem, advice=TO_NAME_SYSTEMS)
+            named = [self.table.header[at] for at, role in self.roles.items() if role == SYSTEM]
+            advice = TO_NAME_SYSTEMS.replace("NAME", ",".join([*named, "NAME"]))
+            raise self.table.ask(problem, advice=advice)
         if times and not unknown and not faults["Repeated"]:
             advice = f"To score it on the examples that it has, add --output-column {ABSENT}=yes."
             raise self.table.source.ask(problem, advice)
-        if unknown and not faults["Missing"] and not faults["Repeated"]:
+        may_be_extra = unknown and not self.table.source.says_yes(EXTRA)
+        if may_be_extra and not faults["Missing"] and not faults["Repeated"]:
             raise self.table.source.ask(problem, TO_LEAVE_OUT)
         raise self.table.source.error(None, problem)
 
@@ -404,6 +418,13 @@ def _dialogue_column(table: Table, taken: list[int], examples: Sequence[Example]
         ):
             return {"dialogue_id": position}
     return {}
+
+
+def _numbers_in(values: list[str]) -> list[str]:
+    """The numbers of values such as `request-7`, if they differ in nothing else."""
+    found = [*filter(None, map(_NUMBERED.fullmatch, values))]
+    are_alike = len(found) == len(values) and len({one[1] for one in found}) == 1
+    return [str(int(one[2])) for one in found] if are_alike else []
 
 
 def _is_counter(values: list[str]) -> bool:

@@ -5,6 +5,7 @@ was said. So a task whose references are JSON, or are split into subwords, is sc
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ SPECIAL_TOKEN = re.compile(
     r"|<(?:PAD|[BSE]OS)>|<[|｜][\w▁]{1,30}[|｜]>|\[(?:PAD|SEP|CLS|[BE]OS|/?INST)\]"
     r"|__(?:start|end|null|eou|[bse]os)__|_(?<!\S_)(?:go|[bse]os|pad|GO|[BSE]OS|PAD)(?!\S)"
 )
+_PLAIN_WORD = re.compile(r"[A-Z][a-z']*,?|[^\w\s]|\w+[.!?]")
+_SIGN = re.compile(r"[&|=#@^~<>*]+|-+>")
 _ROLE = r"(?:assistant|system|agent|bot|chatbot|ai|model|response|answer|output|prediction)"
 
 
@@ -91,6 +94,12 @@ _KINDS = [
         "a program's quotes or brackets",
         _BARE,
     ),
+    _Kind(
+        re.compile(r"(?i)\A\W*(?:[bse]os|start|go|cls)\W*\s|\s\W*(?:eo[stu]|end|stop)[^\w.!?]*\Z"),
+        0.9,
+        "marks of a text's start or end",
+        _BARE,
+    ),
     _Kind(_whole(r"""".*"|'.*'"""), 0.8, "a program's quotes or brackets", _BARE),
     _Kind(
         re.compile(rf"(?i:\A[\s#*]*{_ROLE}\**(?::|\n))|\A\[(?:PASS|FAIL|ERROR)\]|\A[A-Z]-\d+\s"),
@@ -134,7 +143,26 @@ def leftover(source: Source, texts: Sequence[str], examples: Sequence[Example]) 
             if len(found) > max(kind.share, kind.share_in_json * source.is_json) * len(outputs):
                 return f"it has {what}, which would be scored too. {kind.cure}"
             source.reading.notes.append(f"It has {what}, scored as they stand.")
+    return _frame(given, wanted)
+
+
+def _frame(outputs: Sequence[str], references: Sequence[str]) -> str:
+    """A script may have put any word before or after every reference, or a sign into each."""
+    distinct = set(references)
+    times = Counter(mark for text in distinct for mark in _possible_marks(text))
+    for mark in [one for one in times if times[one] >= max(20, 0.95 * len(distinct))]:
+        if sum(mark in text for text in outputs) < 0.05 * len(outputs):
+            return (
+                f"nearly all the references hold '{mark[:40]}', and the outputs do not. "
+                "Save bare references."
+            )
     return ""
+
+
+def _possible_marks(text: str) -> set[str]:
+    words = text.split()
+    ends = (word for word in words[:1] + words[-1:] if not _PLAIN_WORD.fullmatch(word))
+    return {*ends, *filter(_SIGN.fullmatch, words)}
 
 
 def _matches(kind: _Kind, texts: Sequence[str]) -> list[re.Match[str]]:

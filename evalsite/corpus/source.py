@@ -28,6 +28,8 @@ _BLOCK = 64 * 1024
 _JSON_START = re.compile(
     r"""\s*(\[\s*)?\{\s*["'][^\n]*?["']\s*:|\s*\[\s*"(.*",\s*"|.*"\]|.*",\n)"""
 )
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_BANNER = re.compile(r"(?:\s*+(?:#|//).*\n)++")
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password. Save it as xlsx or CSV",
     b"ARROW1": "an Arrow file. Save it as Parquet",
@@ -164,12 +166,14 @@ class Source:
                     raise self.error(None, f"this is {kind}.")
             text = TextIOWrapper(file, self._encoding, newline="")
             try:
-                while block := text.read(_BLOCK):
+                block = self._without_banner(text.read(_BLOCK))
+                while block:
                     if "\0" in block:
                         problem = "it holds NUL bytes, so it is not text. Save it as UTF-8."
                         raise self.error(None, problem)
                     self.fraction_read = file.tell() / self.size
                     yield block
+                    block = text.read(_BLOCK)
             except UnicodeError as error:
                 left = len(getattr(error, "object", b"")) - getattr(error, "start", 0)
                 problem = (
@@ -181,6 +185,14 @@ class Source:
                     "For Western European Windows, add --encoding cp1252.",
                     whole=True,
                 ) from None
+
+    def _without_banner(self, start: str) -> str:
+        """RNNLG and its heirs put comments above their JSON. The lines keep their numbers."""
+        if self.name.suffix.lower() not in _JSON_SUFFIXES or not (banner := _BANNER.match(start)):
+            return start
+        if (note := "The comments above the JSON are passed over.") not in self.reading.notes:
+            self.reading.notes.append(note)
+        return "\n" * banner[0].count("\n") + start[banner.end() :]
 
     def _line_at(self, offset: int) -> int:
         with self.path.open("rb") as file:
@@ -224,7 +236,7 @@ class Source:
         if self.is_workbook or self.is_parquet:
             return False
         # The name counts too, so that broken JSON is refused instead of being scored as text.
-        named = self.name.suffix.lower() in (".json", ".jsonl", ".ndjson")
+        named = self.name.suffix.lower() in _JSON_SUFFIXES
         return named or bool(_JSON_START.match(self.head[:2000]))
 
     @cached_property

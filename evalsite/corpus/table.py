@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import msgspec
@@ -69,14 +70,12 @@ class Table:
         # In a pooled table, the column with each row's sheet or file.
         self.owners: int | None = None
 
+    @cached_property
+    def mark(self) -> str:
+        return mark_in(self.source)
+
     def __len__(self) -> int:
         return len(self.numbers)
-
-    @property
-    def mark(self) -> str:
-        """What stands between a cell's parts. The user can't type white space as it is."""
-        typed = self.source.columns.get(BETWEEN, "")
-        return " " if typed == "space" else typed.replace("\\n", "\n").replace("\\t", "\t")
 
     def take(self, rows: "Sequence[int] | NDArray[np.intp]") -> "Table":
         """The table of these rows alone."""
@@ -87,7 +86,7 @@ class Table:
         ]
         part = Table(self.source, self.names, columns, [self.numbers[row] for row in rows])
         part.spilled, part.formatted, part.found = self.spilled, self.formatted, self.found
-        part.lacking, part.owners = self.lacking, self.owners
+        part.lacking, part.owners, part.mark = self.lacking, self.owners, self.mark
         part.joint, part.left_out = self.joint, self.left_out
         part.other_sheets, part.uncalculated = self.other_sheets, self.uncalculated
         return part
@@ -344,6 +343,12 @@ class Table:
     def preview(self) -> list[list[str]]:
         columns = (self.cells(position, 5) for position in range(len(self.header)))
         return [[as_text(cell)[:200] for cell in row] for row in zip(*columns, strict=True)]
+
+
+def mark_in(source: Source) -> str:
+    """What stands between a cell's parts. The user can't type white space as it is."""
+    typed = source.columns.get(BETWEEN, "")
+    return " " if typed == "space" else typed.replace("\\n", "\n").replace("\\t", "\t")
 
 
 def require_fits(source: Source, width: int, height: int) -> None:

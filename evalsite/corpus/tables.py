@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from evalsite.corpus.choices import for_header
 from evalsite.corpus.filtering import without_named_rows
+from evalsite.corpus.lists import ROWS
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table
 
@@ -19,7 +20,8 @@ def read_table(source: Source) -> Table | None:
         if table is not None:
             _add_partitions(table)
             source.choices = for_header(source.choices, str(source.name), table.header)
-            if source.kind != "ratings":  # A rating tool's own rows are left out first.
+            # A rating tool's own rows are left out first, and a list of rows is opened first.
+            if source.kind != "ratings" and not source.columns.get(ROWS):
                 source.cache["table"] = without_named_rows(table)
     return source.cache["table"]
 

@@ -46,7 +46,7 @@ TOKENISED = Habit(
     0.05,
     "The responses are tokenised (“it 's”) and the references are not, which lowers the score. "
     "Detokenise them before scoring.",
-    _ends_apart,
+    lambda text: _ends_apart(text) or re.search(r" [.?!] | (?:'s|n't)\b", text),
 )
 LOWER_CASE = Habit(
     str.islower,

@@ -99,3 +99,26 @@ def test_a_log_s_last_turn_may_be_the_user_s(write):
     data = write("d.json", json.dumps([{"id": "a", "messages": chat("Hi.", "Hello.", "When?")}]))
     (example,) = read_dataset(data, columns={"replies": "last"}).examples()
     assert (example.id, example.last_user_text, example.references) == ("a", "When?", ())
+
+
+def test_rows_are_left_out_after_their_list_is_opened(write):
+    turns = [{"text": "Hi.", "responses": ["Hello.", "Hey."]}, {"text": "Bye.", "responses": []}]
+    said = {"rows": "dialogue", "reference": "responses", "lists": "apart", "context": "text"}
+    path = write("d.jsonl", [{"dialogue": turns}] * 2)
+    examples = read_dataset(path, columns=said | {"without": "responses="}).examples()
+    assert [one.references for one in examples] == [("Hello.", "Hey.")] * 2
+
+
+def test_an_empty_reply_in_a_chat_log_is_no_reference(write):
+    messages = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": " "}]
+    dataset = read_dataset(write("d.jsonl", [{"messages": messages}]))
+    assert dataset.examples()[0].references == ()
+    assert "no reference for 1 example" in dataset.readings[0].how()
+
+
+def test_outputs_for_just_the_examples_with_a_reference_are_told_how_to_fit(write):
+    dataset = write("d.csv", "context,reference\nHi.,Hello.\nBye.,\nThanks.,Any time.\n")
+    with pytest.raises(InputError, match="--column without=NAME="):
+        evalsite.score(dataset, outputs := write("o.txt", "Hello.\nAny time.\n"))
+    board = evalsite.score(dataset, outputs, columns={"without": "reference="})
+    assert board.cell("o", "rouge1").value == 100

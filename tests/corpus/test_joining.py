@@ -137,7 +137,7 @@ def test_a_csv_writers_quotes_are_no_part_of_the_text(read):
 
 def test_the_options_that_a_refusal_names_settle_it(read):
     content = REFUSED["index.csv"][0]
-    with pytest.raises(ColumnsNeeded, match=r"position=NAME.*--output-column id="):
+    with pytest.raises(ColumnsNeeded, match=r"position=.*--output-column id="):
         read("o.csv", content)
     assert read("o.csv", content, columns={"position": "1"}) == SAID
     assert read("o.csv", content, columns={"id": ""}) == shuffled(SAID.__getitem__)

@@ -114,4 +114,19 @@ def test_a_partitioned_dataset_keeps_its_splits(write, tmp_path):
 def test_a_partitioned_table_of_ratings_keeps_its_annotators(tmp_path):
     table = {"id": [1, 2] * 2, "system": "a", "fluency": [1, 5] * 2, "rater": list("xxyy")}
     board = evalsite.ratings(partitioned(tmp_path / "r", table, "rater"))
-    assert (board.cell("a", "fluency").value, board.headings[0].agreement["alpha"]) == (3, 1)
+    assert (board.cell("a", "fluency").value, board.agreement[0].alpha) == (3, 1)
+
+
+def test_a_batch_s_numbered_requests_give_the_places(write, read):
+    batch = [{"custom_id": f"request-{n + 1}", "output": T5[n]} for n in (3, 0, 5, 1, 4, 2)]
+    with pytest.raises(InputError, match="position=custom_id"):
+        read(path := write("o.jsonl", batch))
+    assert read(path, columns={"position": "custom_id"}) == {"": T5}
+
+
+def test_words_are_checked_even_if_the_user_says_that_rows_are_in_order(write):
+    texts = [f"table{n} is free at hour{n}" for n in range(40)]
+    batch = [{"key": f"r{n}", "output": texts[n * 7 % 40]} for n in range(40)]
+    references = [f"{text}." for text in texts]
+    with pytest.raises(InputError, match="not in the examples' order"):
+        evalsite.score(references, write("o.jsonl", batch), output_columns={"id": ""})

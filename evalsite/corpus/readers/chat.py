@@ -89,6 +89,7 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
         source.ask_if_preview_wanted()
     reasoned: list[str] = []
     keys: set[str] = set()
+    lacking_reference = 0
     chosen = {field: name for field in _FIELDS if (name := source.columns.get(field))}
     if (replies := source.columns.get(REPLIES, "").lower()) not in ("", "all", "last"):
         raise source.ask(f"'{REPLIES}' must be all or last.")
@@ -103,12 +104,17 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
                 raise InputError(f"the key '{chosen['id']}' is missing.")
             named = {field: record[name] for field, name in chosen.items() if name in record}
             dialogue = _dialogue(record | named, source, reasoned)
-            yield number, _with_last_reply(dialogue) if replies == "last" else dialogue
+            dialogue = _with_last_reply(dialogue) if replies == "last" else dialogue
+            lacking_reference += sum(turn.no_reference for turn in dialogue.turns)
+            yield number, dialogue
         except InputError as error:
             raise source.error(number, str(error)) from None
     if lacking := set(chosen.values()) - keys:
         raise source.error(None, f"no record has the key '{min(lacking)}'.")
     source.reading.columns_left_out = sorted(keys - _USED - set(chosen.values()))
+    if lacking_reference:
+        examples = counted(lacking_reference, "example")
+        source.reading.notes.append(f"There is no reference for {examples}.")
     if reasoned:
         source.reading.notes.append(f"Reasoning is removed from {counted(len(reasoned), 'turn')}.")
 
@@ -181,7 +187,9 @@ def _dialogue(record: dict[str, Any], source: Source, reasoned: list[str]) -> Di
             if text or not (results or is_call(message)):
                 # Fine-tuning files give weight 0 to a reply that is not to be learnt.
                 unscored = message.get("weight") in (0, "0.0")
-                turns.append(Turn(speaker, text, knowledge=arrived, history_only=unscored))
+                is_blank = speaker == "system" and not text.strip() and not unscored
+                turn = Turn(speaker, text, knowledge=arrived, history_only=unscored)
+                turns.append(replace(turn, text="", no_reference=True) if is_blank else turn)
                 arrived = ()
     if turns and all(turn.speaker == "user" for turn in turns):
         turns.append(Turn("system", "", knowledge=arrived, no_reference=True))  # a bare prompt

@@ -78,7 +78,12 @@ def examples_of(
     def column(field: str, convert: Callable[[Any], T], mark: str = "") -> Iterable[T]:
         if field not in found:
             return repeat(convert(None))
-        return converted(table, cells_with_lists(table, found[field], mark), convert)
+        written = cells_with_lists(table, found[field], mark)
+        try:
+            return converted(table, written, convert)
+        except InputError as error:
+            advice = f"To do without that column, add --column {field}=."
+            raise source.ask(str(error), advice, whole=True) from None
 
     splits = splits_of(table, found.get("split"))
     contexts = cells_with_lists(table, found.get("context"))

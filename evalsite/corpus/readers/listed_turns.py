@@ -5,6 +5,7 @@ from typing import Any
 
 from evalsite.corpus import cells, lists
 from evalsite.corpus.columns import CHAT_KEYS, DATASET_FIELDS, TURN_FIELDS, candidates, key
+from evalsite.corpus.filtering import without_named_rows
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table
@@ -31,6 +32,8 @@ def table_of_turns(source: Source) -> Table | None:
             numbers = {row: str(next(source.numbers)) for row in dict.fromkeys(outer.numbers)}
             outer.add("dialogue_id", [numbers[row] for row in outer.numbers])
     source.cache["table"] = whole = lists.side_by_side(outer, inner)
+    if source.columns.get(ROWS):
+        source.cache["table"] = whole = without_named_rows(whole)
     return whole
 
 

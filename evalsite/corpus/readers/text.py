@@ -1,7 +1,9 @@
 """Plain text: one reference a line."""
 
 from collections.abc import Iterator
+from itertools import islice
 
+from evalsite.corpus.marked_lines import ask_if_marked
 from evalsite.corpus.model import Dialogue, Turn
 from evalsite.corpus.source import Source
 from evalsite.corpus.tables import read_table
@@ -14,7 +16,8 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
-    blank, count, joined = None, 0, 0
+    ask_if_marked(source, [*islice(filter(str.strip, source.lines()), 200)])
+    blank = None
     for number, line in enumerate(source.lines(), 1):
         if not line.strip():
             blank = blank or number
@@ -24,12 +27,5 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
                 blank, "the reference is empty. Fill it in, or delete it and its outputs."
             )
         else:
-            count, joined = count + 1, joined + ("||" in line)
             name = str(next(source.numbers))
             yield number, Dialogue(name, (Turn("system", line.strip(), id=name),), source.split)
-    if joined == count > 1:
-        raise source.error(
-            None,
-            "every line has '||', so it seems to hold an input and its reference, or several "
-            "references. Save it as a table, with columns such as context, ref1 and ref2.",
-        )
