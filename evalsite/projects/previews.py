@@ -24,6 +24,7 @@ from evalsite.corpus.readers.registry import reader_for
 from evalsite.corpus.readers.turns import SYSTEM_SPEAKER
 from evalsite.corpus.source import Source
 from evalsite.corpus.systems import SYSTEM
+from evalsite.corpus.table import BETWEEN
 from evalsite.corpus.tables import read_table
 from evalsite.corpus.workbooks import open_sheets
 from evalsite.errors import InputError
@@ -110,8 +111,9 @@ def unanswered_preview(
     question: Mapping[str, Any], layout: FileChoices, columns: Mapping[str, Any]
 ) -> Preview:
     """With only the choices that decide which columns there are, such as the list of rows."""
-    rows = {ROWS_SETTING: columns[ROWS_SETTING]} if columns.get(ROWS_SETTING) else {}
-    return preview_of(question, {**layout, "columns": rows})
+    settings = [ROWS_SETTING, *[BETWEEN] * (kind_of(question) == "dataset")]
+    own = {name: columns[name] for name in settings if columns.get(name)}
+    return preview_of(question, {**layout, "columns": own})
 
 
 def _fill(preview: Preview, source: Source) -> None:

@@ -11,9 +11,10 @@ from django.utils.datastructures import MultiValueDict
 from evalsite.corpus.choices import FileChoices
 from evalsite.corpus.extra_outputs import EXTRA
 from evalsite.corpus.joining import ABSENT
+from evalsite.corpus.lists import ROWS
 from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.pooling import ALL_SHEETS, FILE_COLUMN
-from evalsite.corpus.table import listed_name
+from evalsite.corpus.table import BETWEEN, listed_name
 from evalsite.projects.previews import (
     SETTINGS,
     kind_of,
@@ -44,7 +45,11 @@ class QuestionForm(Form):
             name: f"further_{name}" for name in self.roles if (self.kind, name) in FURTHER
         }
         layout = earlier | _layout(data) if data else earlier
-        first = unanswered_preview(question, layout, data or earlier.get("columns", {}))
+        given = data or earlier.get("columns", {})
+        # A mark makes columns of a dataset's plain text.
+        mark = given.get(BETWEEN, question["found"].get(BETWEEN, ""))
+        marked = {BETWEEN: mark} if self.kind == "dataset" and BETWEEN in self.roles else {}
+        first = unanswered_preview(question, layout, {ROWS: given.get(ROWS)} | marked)
         self.never_implied = never_implied(self.kind, first.header)
         self.own_header = first.header  # without the columns that an answer makes of others
         shown = sha256(repr(first.header).encode()).hexdigest()[:16]
@@ -63,9 +68,9 @@ class QuestionForm(Form):
             found = {name: said[name] for name in SETTINGS if name in said} | found
             denied = (name for name in self.never_implied if name != "id" and said.get(name) == "")
             found |= dict.fromkeys(denied, NONE_AT_ALL)
-            columns = {name: found.get(name, "") for name in self.roles}
+            columns = {name: found.get(name, "") for name in self.roles} | marked
         # Plain text has no columns to choose.
-        kept = {name: columns[name] for name in _OF_PLAIN_TEXT if columns.get(name)}
+        kept = {name: columns[name] for name in _OF_PLAIN_TEXT if columns.get(name)} | marked
         self.answer: FileChoices = {
             **layout,
             "columns": self._columns(columns) if first.header else kept,
@@ -144,7 +149,8 @@ class QuestionForm(Form):
     def _add_role_fields(self) -> None:
         for name, (label, meaning) in self.roles.items():
             about: dict[str, Any] = {"required": False, "label": label, "help_text": meaning}
-            if not (header := self.preview.header) and name not in _OF_PLAIN_TEXT:
+            is_asked = name == BETWEEN and name in self.question["found"]
+            if not (header := self.preview.header) and not (name in _OF_PLAIN_TEXT or is_asked):
                 continue
             if name in SETTINGS:
                 self.fields[name] = forms.CharField(max_length=1000, **about)

@@ -37,7 +37,10 @@ _DATASET = {
     "domain": ("Domain", "A topic by which boards can be sliced."),
     "split": ("Split", "Train, dev or test."),
     "entities": ("Entities", "The names and values that the response should mention."),
-    "between": ("Mark between references", "Where one cell holds several, such as ||| or \\n."),
+    "between": (
+        "Mark between texts",
+        "Where a cell holds several references, or a line several columns. Such as ||| or \\n.",
+    ),
     "without": ("Rows to leave out", "Such as status=failed, or reference= for empty ones."),
     "lists": (
         "Lists in cells",

@@ -299,3 +299,19 @@ def test_a_familiar_table_is_previewed_on_request(project, editor, send, content
     assert not project.splits()
     Asked(project, editor).confirm()
     assert project.test_split().example_at(0).references == ("Hello",)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference"),
+    [({"acts": "column 1", "reference": "column 2"}, "Try B&B."), ({"between": ""}, None)],
+)
+def test_plain_text_with_a_mark_in_every_line_is_cut_on_request(
+    project, editor, send, answer, reference
+):
+    lines = ["inform(name=B) & Try B&B.", "bye() & Goodbye."]
+    send({"d.txt": "\n".join(lines)})
+    asked = Asked(project, editor)
+    assert asked.form.preview.header == ["column 1", "column 2"]
+    asked.change(**answer)
+    asked.confirm()
+    assert project.test_split().example_at(0).references == (reference or lines[0],)
