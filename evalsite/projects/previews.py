@@ -31,6 +31,7 @@ from evalsite.errors import InputError
 from evalsite.judgements.layout import SETTINGS as OF_RATINGS
 from evalsite.judgements.reading import read_rated_table
 from evalsite.judgements.several_files import add_file_column
+from evalsite.judgements.two_headers import HEADERS
 from evalsite.judgements.unexplained import UNUSED
 
 ROWS = 5
@@ -40,6 +41,8 @@ SETTINGS = (*OF_RATINGS, LISTS, REPLIES, SYSTEM_SPEAKER)
 # rows are of one system, or that rows with one input are different examples. Only the user
 # may say so.
 _NEVER_IMPLIED = {"dataset": ["id", "system"], "outputs": ["id", "system"], "ratings": ["system"]}
+# A mark makes columns of a dataset's plain text, and a second row of names makes other columns.
+MAKES_COLUMNS = {"dataset": [BETWEEN], "outputs": [], "ratings": [HEADERS]}
 Item = dict[str, str]  # an example, an output or a rating, as its parts by their titles
 
 
@@ -111,7 +114,7 @@ def unanswered_preview(
     question: Mapping[str, Any], layout: FileChoices, columns: Mapping[str, Any]
 ) -> Preview:
     """With only the choices that decide which columns there are, such as the list of rows."""
-    settings = [ROWS_SETTING, *[BETWEEN] * (kind_of(question) == "dataset")]
+    settings = [ROWS_SETTING, *MAKES_COLUMNS[kind_of(question)]]
     own = {name: columns[name] for name in settings if columns.get(name)}
     return preview_of(question, {**layout, "columns": own})
 

@@ -16,6 +16,7 @@ from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.pooling import ALL_SHEETS, FILE_COLUMN
 from evalsite.corpus.table import BETWEEN, listed_name
 from evalsite.projects.previews import (
+    MAKES_COLUMNS,
     SETTINGS,
     kind_of,
     never_implied,
@@ -46,10 +47,12 @@ class QuestionForm(Form):
         }
         layout = earlier | _layout(data) if data else earlier
         given = data or earlier.get("columns", {})
-        # A mark makes columns of a dataset's plain text.
-        mark = given.get(BETWEEN, question["found"].get(BETWEEN, ""))
-        marked = {BETWEEN: mark} if self.kind == "dataset" and BETWEEN in self.roles else {}
-        first = unanswered_preview(question, layout, {ROWS: given.get(ROWS)} | marked)
+        settings = {
+            name: given.get(name, question["found"].get(name, ""))
+            for name in MAKES_COLUMNS[self.kind]
+            if name in self.roles
+        }
+        first = unanswered_preview(question, layout, {ROWS: given.get(ROWS)} | settings)
         self.never_implied = never_implied(self.kind, first.header)
         self.own_header = first.header  # without the columns that an answer makes of others
         shown = sha256(repr(first.header).encode()).hexdigest()[:16]
@@ -68,9 +71,9 @@ class QuestionForm(Form):
             found = {name: said[name] for name in SETTINGS if name in said} | found
             denied = (name for name in self.never_implied if name != "id" and said.get(name) == "")
             found |= dict.fromkeys(denied, NONE_AT_ALL)
-            columns = {name: found.get(name, "") for name in self.roles} | marked
+            columns = {name: found.get(name, "") for name in self.roles} | settings
         # Plain text has no columns to choose.
-        kept = {name: columns[name] for name in _OF_PLAIN_TEXT if columns.get(name)} | marked
+        kept = {name: columns[name] for name in _OF_PLAIN_TEXT if columns.get(name)} | settings
         self.answer: FileChoices = {
             **layout,
             "columns": self._columns(columns) if first.header else kept,

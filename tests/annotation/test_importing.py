@@ -261,3 +261,19 @@ def test_a_study_shows_how_the_table_that_it_came_from_was_read(project, editor)
     work_off_jobs()
     page = editor.get(project.studies.get(name="rated").get_absolute_url()).text
     assert "rated.csv (4 rows)" in page and "ratings.jsonl" not in page
+
+
+def test_a_second_row_of_names_gives_the_form_other_columns(project, editor, send):
+    send("system,,alpha,beta\n,,fluency,fluency\nid,rater,,\ne0,kim,4,2\ne1,kim,5,1\n")
+    asked = Asked(project, editor)
+    asked.change(header_row=1)
+    preview = asked.change(headers="2")
+    assert (preview.header[2], preview.problem) == ("alpha/fluency", "")
+    asked.confirm()
+    assert values() == {"alpha": {"fluency": 4.5}, "beta": {"fluency": 1.5}}
+
+
+def test_a_scale_of_words_is_offered_in_order(project, editor, send):
+    send("id,system,fluency\ne0,alpha,Agree\ne1,alpha,Strongly agree\ne0,beta,Neutral\n")
+    Asked(project, editor).confirm()
+    assert values() == {"alpha": {"fluency": 4.5}, "beta": {"fluency": 3}}
