@@ -22,6 +22,7 @@ from evalsite.errors import InputError
 from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.lifecycle import enqueue
 from evalsite.jobs.models import Job
+from evalsite.judgements.directions import assumptions
 from evalsite.judgements.joining import joined
 from evalsite.judgements.reading import questioned, read_rated_tables
 from evalsite.judgements.registry import AnyQuestion, questions_in
@@ -125,9 +126,10 @@ def import_ratings(
     with uploads.reading_uploads(attempt) as (path,):
         split = study.split
         tables = read_rated_tables(path, has_bounds=bool(bounds), **choices)
-        questions = _questions(
-            joined([one.judgements for one in tables]), bounds, lower_is_better, higher_is_better
-        )
+        ratings = joined([one.judgements for one in tables])
+        questions = _questions(ratings, bounds, lower_is_better, higher_is_better)
+        said = [*lower_is_better, *higher_is_better]
+        tables[-1].table.source.reading.notes += assumptions(ratings, questions, said)
         # The file is kept through these errors. Another column or a missing run may mend them.
         source = tables[0].table.source
         with asking(source, "ratings", questioned(source), [], always=True):

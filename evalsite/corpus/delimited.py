@@ -49,6 +49,8 @@ class _Layout(NamedTuple):
 def read_delimited(source: Source) -> Table | None:
     """None for plain text."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+    if source.kind == "ratings" and (spaced := _read_spaced(source)) is not None:
+        return spaced
     if (layout := _find_layout(source)) is None:
         return table_of_marked_lines(source)
     separator, skipped = layout.separator, max(layout.position, 0)
@@ -81,6 +83,22 @@ def read_delimited(source: Source) -> Table | None:
         _refuse_shifted_rows(source, len(names), numbers, rows)
     _refuse_broken_rows(source, len(trimmed(names)), numbers, rows)
     return table_of_rows(source, names, numbers, rows)
+
+
+def _read_spaced(source: Source) -> Table | None:
+    """WMT's scores have any white space between their cells. A table of texts can't be so."""
+    first = source.head.partition("\n")[0].strip()
+    names = first.split()
+    if " " not in first or re.search(r'[\t,;|"]', first) or source.choices.get("header_row") == 0:
+        return None
+    top = [line.split() for line in islice(source.lines(), ROWS_SEARCHED)]
+    if len(names) < 3 or len(top) < 3 or {len(row) for row in top if row} != {len(names)}:
+        return None
+    rows = [line.split() for line in source.lines()]
+    if short := [number for number, row in enumerate(rows, 1) if 0 < len(row) < len(names)]:
+        raise source.error(short[0], "a cell is missing, and white space can't show which.")
+    source.reading.format, source.reading.header_row = "text with white space between cells", 1
+    return table_of_rows(source, names, range(2, len(rows) + 1), rows[1:])
 
 
 def _find_layout(source: Source) -> _Layout | None:

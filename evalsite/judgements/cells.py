@@ -32,7 +32,9 @@ _NO_OPINION = re.compile(
 # `[4, 5, 3]`, `[4 5 3]` or `4;5;3`, once the quotes and NumPy's names of types are removed.
 _ITEM = r"(?:-?\d++(?:\.\d*+)?|nan|null|none)"
 _SEVERAL = re.compile(rf"[\[(][,\s]*+(?:{_ITEM}[,\s]*+)*+[\])]|{_ITEM}(?:[,;| ]++{_ITEM})*+")
-_QUOTED_NO_ANSWER = re.compile(r""""n/a\b[^"]*"|'n/a\b[^']*'""")  # which may give its reason
+_QUOTED_NO_ANSWER = re.compile(
+    r""""n/a\b(?:[^"\\]|\\.)*+"|'n/a\b(?:[^'\\]|\\.)*+'"""
+)  # which may give its reason
 _YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _INITIALS = [{"y": 1.0, "n": 0.0}, {"t": 1.0, "f": 0.0}]  # One alone may be any label.
 

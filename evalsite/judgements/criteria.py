@@ -66,7 +66,11 @@ def choose_criteria(
         ]
     table.found["criteria"] = table.name_all(found) if found else ""
     if not found:
-        raise table.ask("no column holds ratings.", advice="Add --column criteria=NAME,NAME.")
+        raise table.ask(
+            "no column holds ratings.",
+            advice="Add --column criteria=NAME,NAME. If a column says which of two systems won, "
+            "add --column winner=NAME.",
+        )
     if may_be_people and not is_export:
         ask_if_people(table, {at: cells[at] for at in found})
     unsure = [at for at in found if at not in sure]

@@ -39,6 +39,16 @@ class RatingDesign:
         found = self.table.answers.get(key)
         return np.full(len(self.order), np.nan) if found is None else found[self.order]
 
+    def once_a_person(self, wanted: Mask) -> Mask:
+        """The wanted rows, less a named person's further ratings of one response."""
+        rows = np.flatnonzero(wanted & (self.raters >= 0))
+        pairs = pair_codes(renumber(self.responses[rows])[1], self.raters[rows])
+        if pairs.max(initial=-1) + 1 == len(rows):
+            return wanted
+        kept = wanted & (self.raters < 0)
+        kept[rows[np.unique(pairs, return_index=True)[1]]] = True
+        return kept
+
     def without_copies(self, wanted: Mask) -> Mask:
         """The wanted rows, less those that credit a judgement to further systems."""
         rows = np.flatnonzero(wanted & self._is_shared)

@@ -7,7 +7,10 @@ from evalsite.judgements.design import RatingDesign
 from evalsite.judgements.question import Question
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgement, is_answered
+from evalsite.stats.additive import Descriptive
+from evalsite.stats.agreement import Agreement
 from evalsite.stats.column import Column
+from evalsite.stats.samples import Floats
 
 
 class Label(Question, frozen=True):
@@ -15,6 +18,8 @@ class Label(Question, frozen=True):
     # The words of which a smaller share is better.
     unwanted: tuple[str, ...] = ()
     several: bool = False  # An answer is then a list of words, which may be empty.
+    # The words of which nobody has said whether more or less is better.
+    unranked: tuple[str, ...] = ()
 
     def column_key(self, word: str) -> str:
         return f"{self.key}: {word}"
@@ -30,7 +35,7 @@ class Label(Question, frozen=True):
         columns = []
         for word, number in numbers.items():
             values = np.where(np.isnan(chosen), np.nan, 100.0 * (chosen == number))
-            column = self._scale(word).means(design, values, "nominal", agreement)
+            column = self._column(design, word, values, agreement)
             columns.append(replace(column, agreement=None) if number else column)
         return columns
 
@@ -48,4 +53,10 @@ class Label(Question, frozen=True):
         answers, scale = design.answers(self.key), self._scale(word)
         given, values = is_answered(answers), np.full(len(answers), np.nan)
         values[given] = [100 * (word in answer) for answer in answers[given].tolist()]
-        return scale.means(design, values, "nominal", scale.agreement(design, values))
+        return self._column(design, word, values, scale.agreement(design, values))
+
+    def _column(self, design: RatingDesign, word: str, values: Floats, found: Agreement) -> Column:
+        column = self._scale(word).means(design, values, "nominal", found)
+        if word in self.unranked:
+            return replace(column, ranked=False, estimator=Descriptive())
+        return column

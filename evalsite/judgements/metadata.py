@@ -19,10 +19,13 @@ _AS_LAST_WORD = _words(
     "feedback remark remarks explanation rationale "
     "lastpage version attempt session run fold epoch hash pid no priority"
 )
-_QUALITIES = _words(
+PRAISE = _words(
+    "correct valid helpful natural fluent relevant coherent adequate engaging grounded faithful "
+    "accurate acceptable"
+)
+_QUALITIES = PRAISE | _words(
     "overall score scores rating ratings label verdict quality grammar errors error coverage "
-    "structure style tone safety empathy humor humour correct valid helpful natural fluent "
-    "relevant coherent adequate engaging grounded faithful accurate acceptable"
+    "structure style tone safety empathy humor humour"
 )
 _QUALITY_ENDING = re.compile(r".+(ness|ity|ence|ance|ency|acy)(?<!latency)(?<!sentence)")
 _NO_QUALITY = _words("city instance utterance sequence confidence experience ethnicity nationality")
@@ -43,10 +46,3 @@ def is_quality(name: str) -> bool:
     """Such as `fluency`, `Slot consistency` or `begin_label`."""
     last = "".join(words_in(name)[-1:])
     return last in _QUALITIES or bool(_QUALITY_ENDING.fullmatch(last) and last not in _NO_QUALITY)
-
-
-def is_vague_flag(name: str) -> bool:
-    """Unlike `is_fluent`, a `label` of 0 or 1 doesn't say which is the wanted one."""
-    words = words_in(name)
-    is_vague = words[-1:] in (["label"], ["class"], ["flag"], ["annotation"], ["verdict"])
-    return is_vague and not any(map(is_quality, words[:-1]))

@@ -17,7 +17,7 @@ def overview(table: Judgements) -> str:
         f"{counted(people, 'annotator') if people else 'no named annotator'}"
     )
     ranges = {
-        f"{np.nanmin(values):g} to {np.nanmax(values):g}": None
+        f"{np.nanmin(values):zg} to {np.nanmax(values):zg}": None
         for values in table.answers.values()
         if values.dtype == float and not table.has_preferences and not np.isnan(values).all()
     }

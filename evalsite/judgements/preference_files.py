@@ -24,7 +24,8 @@ OUTCOMES = "outcomes"  # The setting with the codes for a win of A, a win of B, 
 PAIR = "pair"  # The setting with the two systems, where every row compares the same two.
 TO_COMPARE = (
     "If each row compares two systems, add --column system_a=NAME --column system_b=NAME, or "
-    f"--column {PAIR}=SYSTEM,SYSTEM if they are always the same two."
+    f"--column {PAIR}=SYSTEM,SYSTEM if they are always the same two, or with one name if "
+    "only one is."
 )
 SIDES = ["system_a", "system_b"]
 FIELDS: Fields = {
@@ -39,6 +40,9 @@ FIELDS: Fields = {
     "criteria": "",
 }
 _PROMPT: Fields = {"prompt": "questionid promptid | prompt question"}
+# One of these may be only a part of the prompt, so it can group examples but not name them.
+_PARTS_OF_PROMPT = ("instruction", "context", "query", "input")
+_FEWEST_PROMPTS = 10
 _RESPONSES = ("response", "option", "output", "answer", "sentence", "summary", "text")
 _FIRST, _SECOND = (
     {word, side, f"model{side}", f"system{side}", f"{side}isbetter", place}
@@ -118,9 +122,16 @@ def _add_pair(table: Table) -> dict[str, str]:
     """Adds a column for each side, if the user has named the two systems."""
     if not (said := table.source.columns.get(PAIR)):
         return {}
-    if len(names := [*filter(None, map(str.strip, said.split(",")))]) != 2:
-        raise table.source.ask(f"'{PAIR}' needs the names of two systems, with a comma between.")
-    titles = {side: f"always {name}" for side, name in zip(SIDES, names, strict=True)}
+    names = [*filter(None, map(str.strip, said.split(",")))]
+    sides = (
+        SIDES if len(names) == 2 else [one for one in SIDES if not table.source.columns.get(one)]
+    )
+    if len(names) != len(sides):
+        raise table.source.ask(
+            f"'{PAIR}' needs the names of two systems with a comma between, or one name and a "
+            "column for the other side."
+        )
+    titles = {side: f"always {name}" for side, name in zip(sides, names, strict=True)}
     for title, name in zip(titles.values(), names, strict=True):
         table.add(title, [name] * len(table))
     return titles
@@ -176,6 +187,9 @@ def response_columns(table: Table, free: list[int]) -> list[int]:
 def _find_prompt(table: Table, found: dict[str, int], chosen: dict[str, str]) -> None:
     """Comparisons on one prompt depend on each other, though an id may name just the pair."""
     prompts = [at for at in candidates(table.names, _PROMPT)["prompt"] if at not in found.values()]
+    if not prompts and "id" in found:
+        parts = (at for at, name in enumerate(table.names) if key(name) in _PARTS_OF_PROMPT)
+        prompts = [at for at in parts if len(table.coded(at)[0]) >= _FEWEST_PROMPTS][:1]
     if len(prompts) != 1 or "dialogue_id" in found or "dialogue_id" in chosen:
         return
     if "id" not in found:

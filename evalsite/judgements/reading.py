@@ -38,7 +38,6 @@ from evalsite.judgements.label import Label
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import NAMES, QUESTIONED, Layout
 from evalsite.judgements.listed_systems import each_system
-from evalsite.judgements.metadata import is_vague_flag
 from evalsite.judgements.names import (
     checked_names,
     renamed_systems,
@@ -326,11 +325,5 @@ def _answers(layout: Layout, defined: str) -> dict[str, Answers]:
         notes.append(
             f"In {some(worded)}, each word is a label. If the words are a scale, list them from "
             "the lowest in the setting 'points'."
-        )
-    flagged = (c for c in plain if set(c.numbers.values()) == {0, 1} and is_vague_flag(c.name))
-    if unclear := [*dict.fromkeys(cells.name for cells in flagged)]:
-        notes.append(
-            f"Nothing says whether 1 is good in {some(unclear, 3)}. If it marks a fault, choose "
-            "'lower is better' for it."
         )
     return stacked_answers(own, [len(layout.table)] * len(own), layout.table.source)

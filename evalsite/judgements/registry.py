@@ -1,30 +1,28 @@
 """Every type of question. Studies store a question as JSON, with its class's name as `type`."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from evalsite.corpus.columns import words_in
 from evalsite.errors import InputError
 from evalsite.judgements.definitions import defined_in
+from evalsite.judgements.directions import (
+    directions,
+    is_lower,
+    is_wanted,
+    names_faults,
+    refuse_contradicted,
+)
 from evalsite.judgements.label import Label
 from evalsite.judgements.preference import Preference
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.spans import Spans, as_spans
 from evalsite.judgements.table import Answers, Judgements, is_answered
-from evalsite.judgements.worded_scales import DEGREE, NEGATION
 from evalsite.stats.agreement import Level
 
 # Join a new type to this with `|`.
 AnyQuestion = Scale | Label | Preference | Spans
-
-_FAULTS = re.compile(
-    r"(error|mistake|hallucinat(ion|ed)|omission|contradict(ion|ory)|toxic(ity)?|offensive|harmful"
-    r"|unsafe|unfaithful|ungrammatical|in(correct|consistent|coherent|appropriate)|irrelevant)"
-    r"s?( count| label| flag)?$"
-)
 
 
 def questions_in(
@@ -65,45 +63,30 @@ def questions_in(
         raise InputError(
             f"There is no criterion '{min(unknown)}'. Choose from: {', '.join(known)}."
         )
+    refuse_contradicted(table, [one for one in questions if isinstance(one, Scale)], lower)
     return questions
-
-
-def directions(
-    lower_is_better: Iterable[str], higher_is_better: Iterable[str]
-) -> tuple[set[str], set[str]]:
-    lower = {name.strip().lower() for name in lower_is_better}
-    higher = {name.strip().lower() for name in higher_is_better}
-    if both := lower & higher:
-        raise InputError(f"On '{min(both)}', either more or less is better. Choose one.")
-    return lower, higher
-
-
-def is_lower(key: str, lower: Collection[str], higher: Collection[str]) -> bool:
-    return key.lower() in lower or (is_rank(key) and key.lower() not in higher)
-
-
-def is_rank(key: str) -> bool:
-    """The first rank is the best, unless the user says otherwise."""
-    return words_in(key)[-1:] in (["rank"], ["ranking"])
-
-
-def names_faults(key: str) -> bool:
-    """Such as `omissions` or `has_error`. Where it starts at 0, it counts or marks them."""
-    words = words_in(key)
-    is_denied = not {"no", "not", "non", "without", "avoids", "free"}.isdisjoint(words)
-    return bool(_FAULTS.search(" ".join(words))) and not is_denied
 
 
 def _label(
     stated: Label, answers: Answers, lower: Collection[str], higher: Collection[str]
 ) -> Label:
-    """Whether a word is unwanted is guessed only where the table doesn't define it."""
+    """A word's direction is taken from the word only where the table doesn't define it."""
     words = _extended(stated.words, _parts(answers))
-    faults = {*stated.unwanted, *(w for w in words[len(stated.words) :] if _is_fault(w, words))}
-    faults = {word for word in faults if stated.column_key(word).lower() not in higher}
-    unwanted = tuple(w for w in words if w in faults or stated.column_key(w).lower() in lower)
-    several = any(isinstance(answer, list | tuple) for answer in answers.tolist())
-    return replace(stated, words=words, unwanted=unwanted, several=several)
+    wanted: dict[str, bool | None] = {}
+    for word in words:
+        if (key := stated.column_key(word).lower()) in lower or key in higher:
+            wanted[word] = key in higher
+        elif word in stated.words:
+            wanted[word] = None if word in stated.unranked else word not in stated.unwanted
+        else:
+            wanted[word] = is_wanted(word, words, stated.key)
+    return replace(
+        stated,
+        words=words,
+        unwanted=tuple(word for word in words if wanted[word] is False),
+        unranked=tuple(word for word in words if wanted[word] is None),
+        several=any(isinstance(answer, list | tuple) for answer in answers.tolist()),
+    )
 
 
 def _extended(listed: tuple[str, ...], found: Iterable[str]) -> tuple[str, ...]:
@@ -113,15 +96,3 @@ def _extended(listed: tuple[str, ...], found: Iterable[str]) -> tuple[str, ...]:
 def _parts(answers: Answers) -> Iterator[Any]:
     for answer in answers.tolist():
         yield from answer if isinstance(answer, list | tuple) else [answer]
-
-
-def _is_fault(word: str, words: Collection[str]) -> bool:
-    """Such as `bad`, or `not supported` beside `supported`. No system may win on its share."""
-    word, words = DEGREE.sub("", word), {DEGREE.sub("", one) for one in words}
-    negation = NEGATION.fullmatch(word)
-    is_no = word == "no" and "yes" in words
-    return (
-        is_no
-        or word in ("bad", "poor", "wrong", "lose", "loss", "worse")
-        or bool(negation and negation[1] in words)
-    )

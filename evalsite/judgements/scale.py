@@ -46,7 +46,7 @@ class Scale(Question, frozen=True):
 
     def agreement(self, design: RatingDesign, values: Floats) -> Agreement:
         given = ~np.isnan(values)
-        counted = design.without_copies(given & design.by_person)
+        counted = design.once_a_person(design.without_copies(given & design.by_person))
         rows = slice(None) if counted.all() else counted
         level = self.level or _usual_level(values[given])
         found = agreement(design.responses[rows], values[rows], level)

@@ -155,6 +155,8 @@ class _Design:
             return self._open(
                 criteria=is_answer, criterion=is_one and not is_answer, system=True, without=True
             )
+        if self._has_other_texts(column):
+            return self._open(id=True, response="response" not in self.found)
         if (is_known and not column.is_key) or not self._may_matter(column):
             return []
         if self._tells_responses_apart(column):
@@ -201,6 +203,15 @@ class _Design:
         return is_of_people and not any(
             determines(own, column.codes) for own in (self.system, self.criterion)
         )
+
+    def _has_other_texts(self, column: UnusedColumn) -> bool:
+        """Several people saw each of its texts, unlike remarks, and a response has several."""
+        if not self.table.is_prose(column.position) or not column.is_prose or column.is_few:
+            return False
+        filled = np.array(list(map(bool, column.texts)))[column.codes]
+        responses, texts = self.response[filled], column.codes[filled]
+        is_shared = 1.5 * count(responses, texts) <= len(texts) and 2 * len(texts) > len(filled)
+        return is_shared and sharing(responses, texts) >= 1.2
 
     def _may_matter(self, column: UnusedColumn) -> bool:
         if column.size == 1 or not (column.repeats or column.is_few):

@@ -20,11 +20,12 @@ from evalsite.corpus.writing import check_destination, write_whole
 from evalsite.errors import InputError
 from evalsite.judgements import preference
 from evalsite.judgements.columns import rating_columns
+from evalsite.judgements.directions import directions, is_lower
 from evalsite.judgements.judge_files import JudgeSource, beside_people, read_judges, table_of
 from evalsite.judgements.judged import apart
 from evalsite.judgements.question import Question
 from evalsite.judgements.reading import read_ratings_of_outputs
-from evalsite.judgements.registry import directions, is_lower, questions_in
+from evalsite.judgements.registry import questions_in
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgement, Judgements
 from evalsite.judges import downloads

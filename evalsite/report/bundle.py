@@ -21,9 +21,9 @@ from evalsite.corpus.writing import write_whole
 from evalsite.judgements import exports
 from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.definitions import with_definitions
+from evalsite.judgements.directions import is_rank, names_faults
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.question import Question
-from evalsite.judgements.registry import is_rank, names_faults
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgements
 from evalsite.metrics.model_files import is_path

@@ -9,6 +9,7 @@ from evalsite.corpus.choices import Choices
 from evalsite.corpus.reading import Reading
 from evalsite.errors import InputError
 from evalsite.judgements.columns import rating_columns
+from evalsite.judgements.directions import assumptions
 from evalsite.judgements.judge_files import JudgeSource, beside_people, read_judges
 from evalsite.judgements.reading import read_ratings
 from evalsite.judgements.registry import AnyQuestion, questions_in
@@ -95,12 +96,14 @@ def read_study(
     """People's ratings with their judges' in one table, and the questions that those answer."""
     if scale and scale not in get_args(Level):
         raise InputError(f"There is no scale '{scale}'. Choose from: {', '.join(get_args(Level))}.")
+    notes: list[str] = []
     if isinstance(source, str | os.PathLike):
         source = read_ratings(Path(source), has_bounds=bool(bounds), readings=readings, **choices)
+        notes = readings[-1].notes if readings else notes
     table = source if isinstance(source, Judgements) else Judgements.of(source)
     encoding = choices.get("encoding", "")
     judged = read_judges(judges, has_bounds=bool(bounds), encoding=encoding, readings=readings)
     table = beside_people(table, judged)
-    return table, questions_in(
-        table, bounds, scale, lower_is_better, higher_is_better=higher_is_better
-    )
+    questions = questions_in(table, bounds, scale, lower_is_better, str, higher_is_better)
+    notes += assumptions(table, questions, [*lower_is_better, *higher_is_better])
+    return table, questions

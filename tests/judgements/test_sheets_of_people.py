@@ -68,7 +68,8 @@ def test_an_id_that_no_systems_share_is_checked_against_dialogues_and_turns(writ
 
 
 def test_fewer_faults_are_better_where_they_are_counted(write):
-    counts = dict.fromkeys(["omissions", "has_error", "no errors"], RATED.fluency % 2)
+    counts = dict.fromkeys(["omissions", "has_error"], RATED.fluency % 2)
+    counts["no errors"] = 1 - RATED.fluency % 2
     path = write("r.csv", RATED.assign(**counts, errors=RATED.fluency).to_csv(index=False))
     chosen = {"columns": {"criteria": ",".join([*counts, "errors"])}}
     board = evalsite.ratings(path, **chosen)

@@ -39,18 +39,6 @@ def test_a_column_on_the_ratings_scale_is_asked_about(write):
     assert means(write, table, wide="{system}", criteria="t5,round")["round", "rating"] == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "is_higher", "is_noted"),
-    [("label", True, True), ("is_inconsistent", False, False), ("fluency_label", True, False)],
-)
-def test_which_of_0_and_1_is_good_comes_from_the_name_or_is_pointed_out(
-    write, name, is_higher, is_noted
-):
-    path, readings = write("r.csv", f"id,system,{name}\n1,a,0\n2,a,1\n"), []
-    assert evalsite.ratings(path, readings=readings).headings[0].higher_is_better == is_higher
-    assert ("whether 1 is good" in readings[0].how()) == is_noted
-
-
 def test_a_winner_may_be_a_code_for_no_answer(write):
     path = write("r.csv", "id,system_a,system_b,winner\n1,x,y,a\n2,x,y,5\n3,y,x,a\n")
     with pytest.raises(ColumnsNeeded, match="missing=TEXT"):
@@ -63,3 +51,27 @@ def test_ids_of_three_numbers_are_grouped_by_the_first(write):
     rows = "".join(f"{item}#{n}#{n % 2},a,3\n" for item in range(12) for n in range(3))
     table = read_ratings(write("r.csv", "id,system,fluency\n" + rows))
     assert sorted(map(int, table.dialogue.distinct())) == list(range(12))
+
+
+def test_comparisons_with_one_instruction_are_one_dialogue(write):
+    table = {"id": ROWS, "instruction": [f"Ask {n // 2}." for n in ROWS], "other": "y"}
+    path = write("r.csv", pd.DataFrame(table | {"winner": ["a", "b"] * 12}).to_csv(index=False))
+    read = read_ratings(path, columns={"pair": "x", "system_b": "other"})
+    assert (len(read.dialogue.distinct()), read.systems()) == (12, ["x", "y"])
+
+
+def test_texts_that_several_people_saw_under_one_id_are_asked_about(write):
+    rows = [
+        {"id": n // 2, "explanation": f"It is story {n}.", "rater": f"r{n}{k}", "fluency": 1 + k}
+        for n in range(60)
+        for k in range(3)
+    ]
+    with pytest.raises(ColumnsNeeded, match=r"'explanation'.*part of the id"):
+        read_ratings(write("r.jsonl", rows), columns={"system": ""})
+    remarks = [row | {"explanation": f"Said by {row['rater']}."} for row in rows]
+    assert len(read_ratings(write("r.jsonl", remarks), columns={"system": ""})) == 180
+
+
+def test_any_white_space_may_stand_between_scores(write):
+    path = write("r.tsv", "system mqm_score seg_id\nt5\t-5.0 1\nt5\t-1.0 2\nt5\tNone 3\n")
+    assert evalsite.ratings(path).cell("t5", "mqm_score").value == -3

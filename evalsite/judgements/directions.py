@@ -1,0 +1,132 @@
+"""Whether more or less is better on a criterion, where the user has not said it."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from shlex import quote
+
+import numpy as np
+
+from evalsite.corpus.columns import keys_of, words_in
+from evalsite.corpus.reading import some
+from evalsite.errors import InputError
+from evalsite.judgements.label import Label
+from evalsite.judgements.metadata import PRAISE, is_quality
+from evalsite.judgements.question import Question
+from evalsite.judgements.scale import Scale
+from evalsite.judgements.table import Judgements
+from evalsite.judgements.worded_scales import DEGREE, NEGATION
+from evalsite.stats.samples import Floats
+
+_FAULTS = re.compile(
+    r"(error|mistake|hallucinat(ion|ed)|omission|contradict(ion|ory)|toxic(ity)?|irrelevan(t|ce)"
+    r"|incoheren(t|ce)|inconsisten(t|cy)|(offensive|harmful|unsafe|unfaithful|ungrammatical"
+    r"|incorrect|inappropriate)(ness)?)s?( count| label| flag)?$"
+)
+_UNWANTED = keys_of("bad poor terrible wrong fail lose loss worse minor major critical severe")
+_WANTED = PRAISE | keys_of("good excellent perfect agree win better pass supported safe")
+_VAGUE = ("label", "class", "flag", "annotation", "verdict")
+_FEWEST, _STRONG = 20, 0.3  # The rows and the correlation that are evidence against a name.
+
+
+def directions(
+    lower_is_better: Iterable[str], higher_is_better: Iterable[str]
+) -> tuple[set[str], set[str]]:
+    lower = {name.strip().lower() for name in lower_is_better}
+    higher = {name.strip().lower() for name in higher_is_better}
+    if both := lower & higher:
+        raise InputError(f"On '{min(both)}', either more or less is better. Choose one.")
+    return lower, higher
+
+
+def is_lower(key: str, lower: Collection[str], higher: Collection[str]) -> bool:
+    return key.lower() in lower or (is_rank(key) and key.lower() not in higher)
+
+
+def is_rank(key: str) -> bool:
+    """The first rank is the best, unless the user says otherwise."""
+    return words_in(key)[-1:] in (["rank"], ["ranking"])
+
+
+def names_faults(key: str) -> bool:
+    """Such as `omissions` or `has_error`. Where it starts at 0, it counts or marks them."""
+    words = words_in(key)
+    is_denied = not {"no", "not", "non", "without", "avoids", "free"}.isdisjoint(words)
+    return bool(_FAULTS.search(" ".join(words))) and not is_denied
+
+
+def is_wanted(word: str, words: Collection[str], key: str) -> bool | None:
+    """Whether a system should have a label often. None where the word doesn't show that."""
+    word, words = DEGREE.sub("", word), {DEGREE.sub("", one) for one in words}
+    denied = {found[1] for found in map(NEGATION.fullmatch, words) if found}
+    if word in ("yes", "no", "true", "false"):
+        return (word in ("yes", "true")) != names_faults(key)
+    if word in _UNWANTED or names_faults(word):
+        return False
+    if (negation := NEGATION.fullmatch(word)) and negation[1] in {*words, *_WANTED}:
+        return names_faults(negation[1])
+    lacks_faults = names_faults(word.removeprefix("no")) or (
+        word == "none" and (names_faults(key) or not words.isdisjoint(_UNWANTED))
+    )
+    return True if lacks_faults or word in _WANTED or word in denied else None
+
+
+def refuse_contradicted(table: Judgements, scales: Sequence[Scale], said: Collection[str]) -> None:
+    """Some corpora write 1 under `errors` where there is none. It then rises with the qualities."""
+    qualities = [
+        table.answers[one.key]
+        for one in scales
+        if one.higher_is_better and is_quality(one.key) and not names_faults(one.key)
+    ]
+    guessed = [one.key for one in scales if not (one.higher_is_better or one.key.lower() in said)]
+    contradicted = [
+        key
+        for key in guessed
+        if qualities and all(_correlation(table.answers[key], one) > _STRONG for one in qualities)
+    ]
+    if contradicted:
+        options = " ".join(f"--higher-is-better {quote(key)}" for key in contradicted)
+        raise InputError(
+            f"By the name, less is better on {some(contradicted)}, but the values rise with those "
+            f"of the other criteria. Say which is better: add {options}, or --lower-is-better in "
+            "the same way. The site's form has fields for both."
+        )
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    both = ~np.isnan(first + second)
+    if both.sum() < _FEWEST or not (np.ptp(first[both]) and np.ptp(second[both])):
+        return 0
+    return float(np.corrcoef(first[both], second[both])[0, 1])
+
+
+def assumptions(table: Judgements, questions: Sequence[Question], said: Iterable[str]) -> list[str]:
+    """Sentences for the reading. `said` has the columns whose direction the user gave."""
+    said = {name.strip().lower() for name in said}
+    less: list[str] = []
+    unclear: list[str] = []
+    unranked: list[str] = []
+    for one in questions:
+        if isinstance(one, Label):
+            less += map(one.column_key, one.unwanted)
+            unranked += map(one.column_key, one.unranked)
+        elif isinstance(one, Scale) and not one.higher_is_better:
+            less.append(one.key)
+        elif isinstance(one, Scale) and _is_vague(one.key):
+            values = table.answers[one.key]
+            unclear += [one.key] * bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
+    sentences = {
+        "By the name, less is taken as better on {}.": less,
+        "Nothing says whether 1 is good in {}, and it is taken to be.": unclear,
+        "To rank and test {}, say whether more or less is better.": unranked,
+    }
+    return [
+        sentence.format(some(own))
+        for sentence, keys in sentences.items()
+        if (own := [key for key in keys if key.lower() not in said])
+    ]
+
+
+def _is_vague(key: str) -> bool:
+    """Unlike `is_fluent`, a `label` doesn't say what is wanted. A wide table's is `rating`."""
+    *first, last = words_in(key) or [""]
+    return last in (*_VAGUE, "rating") and not any(map(is_quality, first))
