@@ -3,14 +3,27 @@
 from collections.abc import Sequence
 
 from evalsite.corpus.checks import nfc
-from evalsite.corpus.columns import names_ids
+from evalsite.corpus.columns import DATASET_FIELDS, candidates, names_ids
 from evalsite.corpus.model import Example
 from evalsite.corpus.source import Source
+from evalsite.corpus.splits import split_name
 from evalsite.corpus.table import Table, as_text
 
 EXTRA = "extra"  # The setting that leaves out such outputs.
 TO_LEAVE_OUT = f"To leave out the outputs for other examples, add --output-column {EXTRA}=yes."
 _REASON = "not for this split's examples"
+
+
+def without_other_splits(table: Table, examples: Sequence[Example]) -> Table:
+    """A table may hold the outputs for all of a dataset's splits, and name each row's."""
+    own = examples[0].dialogue.split if examples else ""
+    for position in candidates(table.names, DATASET_FIELDS)["split"][:1]:
+        splits = [split_name(as_text(cell)) for cell in table.cells(position)]
+        kept = [row for row, split in enumerate(splits) if split == own]
+        if 0 < len(kept) < len(table) != len(examples) and "" not in splits:
+            table.source.reading.leave_out(len(table) - len(kept), "another split")
+            return table.take(kept)
+    return table
 
 
 def without_extra_rows(table: Table, ids: int | None, examples: Sequence[Example]) -> Table:

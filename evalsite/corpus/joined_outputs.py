@@ -9,7 +9,7 @@ from evalsite.corpus import output_checks
 from evalsite.corpus.joining import Join
 from evalsite.corpus.model import Likelihood, Response, Usage
 from evalsite.corpus.reading import counted
-from evalsite.corpus.scores import Scores, is_setting, numeric_columns, score_name
+from evalsite.corpus.scores import MOST_SCORES, Scores, is_setting, numeric_columns, score_name
 from evalsite.corpus.table import Table
 
 # What `write_outputs` records beside each text.
@@ -33,8 +33,8 @@ def joined_outputs(join: Join, responses: list[Response], has_scores: bool) -> S
     own_columns = _LIKELIHOOD + _USAGE + _FLAGS
     recorded = {at: name for at, name in enumerate(table.header) if name in own_columns}
     join.roles |= {at: name.partition(".")[0] for at, name in recorded.items()}
-    if has_scores and EXPORTS.isdisjoint(table.header):
-        for at, values in numeric_columns(table, table.unused(join.roles)).items():
+    if has_scores:
+        for at, values in _score_columns(table, table.unused(join.roles)).items():
             if is_setting(values):
                 note = f"'{table.header[at]}' is the same in every row, so it is no score."
                 table.source.reading.notes.append(note)
@@ -48,6 +48,20 @@ def joined_outputs(join: Join, responses: list[Response], has_scores: bool) -> S
                 f"It is marked absent on {counted(absent, 'example')}."
             )
     return SystemOutputs([responses[row] for row in join.rows], scores)
+
+
+def _score_columns(table: Table, unused: list[int]) -> dict[int, list[float]]:
+    """A tool's export has many other numbers. lm-evaluation-harness lists its own in `metrics`."""
+    if not EXPORTS.isdisjoint(table.header):
+        listed = table.cells(table.header.index("metrics"), 1) if "metrics" in table.header else []
+        names = [name for own in listed if isinstance(own, list) for name in own]
+        unused = [at for at in unused if table.header[at] in names]
+    if len(found := numeric_columns(table, unused)) <= MOST_SCORES:
+        return found
+    table.source.reading.notes.append(
+        f"Over {MOST_SCORES} columns hold numbers, so none is a score."
+    )
+    return {}
 
 
 def with_gaps(join: Join, outputs: SystemOutputs) -> SystemOutputs:
@@ -86,6 +100,7 @@ def _measured(table: Table, row: int, response: Response, record: dict[str, Any]
         if not (0 <= likelihood.loss < float("inf") and likelihood.tokens >= 0):
             raise table.source.error(table.numbers[row], "'loss' and 'tokens' must be 0 or more.")
     truncated, cut_off, absent = (record.get(flag) is True for flag in _FLAGS)
+    absent = absent or response.absent
     parts = {n.partition(".")[2]: record[n] for n in _USAGE if record.get(n) is not None}
     try:
         usage = msgspec.convert(parts, Usage, strict=False) if parts else None

@@ -62,14 +62,31 @@ def table_of_objects(source: Source, numbers: Sequence[int], rows: list[dict[str
     for top in keys:
         for name, cells in flattened(top, [row.get(top) for row in rows]):
             if None in cells:
-                pairs = zip(numbers, rows, strict=True)
-                lacking[len(names)] = [number for number, row in pairs if top not in row]
+                steps = name.removeprefix(top).split(".")[1:]
+                lacking[len(names)] = [
+                    number
+                    for number, row, cell in zip(numbers, rows, cells, strict=True)
+                    if cell is None and _lacks(row, [top, *steps])
+                ]
             names.append(name)
             columns.append(cells)
             require_fits(source, len(names), len(rows))
     table = Table(source, names, columns, numbers)
     table.lacking = lacking
     return table
+
+
+def _lacks(value: Any, steps: list[str]) -> bool:
+    """Whether a key on this path is missing. A null is a value, and so is not missing."""
+    for step in steps:
+        if isinstance(value, list):
+            value = dict(zip(["0"], value, strict=False))
+        if not isinstance(value, dict):
+            break
+        if step not in value:
+            return True
+        value = value[step]
+    return False
 
 
 def flattened(name: str, cells: list[Any], depth: int = 0) -> Iterator[tuple[str, list[Any]]]:

@@ -20,7 +20,7 @@ SPECIAL_TOKEN = re.compile(
     r"|<(?:PAD|[BSE]OS)>|<[|｜][\w▁]{1,30}[|｜]>|\[(?:PAD|SEP|CLS|[BE]OS|/?INST)\]"
     r"|__(?:start|end|null|eou|[bse]os)__|_(?<!\S_)(?:go|[bse]os|pad|GO|[BSE]OS|PAD)(?!\S)"
 )
-_PLAIN_WORD = re.compile(r"[A-Z][a-z']*,?|[^\w\s]|\w+[.!?]")
+_PLAIN_WORD = re.compile(r"\w[a-z\d']*,?|[^\w\s]|\S+[.!?]")
 _SIGN = re.compile(r"[&|=#@^~<>*]+|-+>")
 _ROLE = r"(?:assistant|system|agent|bot|chatbot|ai|model|response|answer|output|prediction)"
 
@@ -147,11 +147,11 @@ def leftover(source: Source, texts: Sequence[str], examples: Sequence[Example]) 
 
 
 def _frame(outputs: Sequence[str], references: Sequence[str]) -> str:
-    """A script may have put any word before or after every reference, or a sign into each."""
+    """A script may have put a label before or after every reference, or a sign into each."""
     distinct = set(references)
     times = Counter(mark for text in distinct for mark in _possible_marks(text))
     for mark in [one for one in times if times[one] >= max(20, 0.95 * len(distinct))]:
-        if sum(mark in text for text in outputs) < 0.05 * len(outputs):
+        if sum(mark in text.split() for text in outputs) < 0.05 * len(outputs):
             return (
                 f"nearly all the references hold '{mark[:40]}', and the outputs do not. "
                 "Save bare references."

@@ -8,6 +8,7 @@ from evalsite.corpus import limits, output_checks
 from evalsite.corpus.checks import nfc
 from evalsite.corpus.extra_outputs import EXTRA
 from evalsite.corpus.filtering import WITHOUT
+from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.model import Response
 from evalsite.corpus.reading import counted
 from evalsite.corpus.reasoning import answer_in, has_reasoning
@@ -29,16 +30,18 @@ def _unquoted(source: Source, texts: list[str]) -> list[str]:
 def responses_in(table: Table, position: int) -> list[Response]:
     texts = table.cells(position)
     lacking = set(table.lacking.get(position, ())).intersection(table.numbers)
-    if lacking and not table.source.says_yes(output_checks.KEEP):
+    is_absent = table.source.says_yes(ABSENT)
+    if lacking and not (is_absent or table.source.says_yes(output_checks.KEEP)):
         error = table.source.error(min(lacking), f"the key '{table.header[position]}' is missing.")
         without = quote(f"{table.header[position]}=")
         advice = (
             f"If such rows are no examples, add --output-column {WITHOUT}={without}, or "
-            f"{EXTRA}=yes where the dataset leaves them out. To score them as empty, add "
+            f"{EXTRA}=yes where the dataset leaves them out. To score the system on the rest, "
+            f"add --output-column {ABSENT}=yes. To score them as empty, add "
             f"--output-column {output_checks.KEEP}=yes."
         )
         raise table.source.ask(str(error), advice, whole=True)
-    if nulls := texts.count(None):
+    if nulls := texts.count(None) - is_absent * len(lacking):
         table.source.reading.notes.append(f"There is no output in {counted(nulls, 'row')}.")
     for row, cell in enumerate(texts):
         if type(cell) is not str:
@@ -50,7 +53,13 @@ def responses_in(table: Table, position: int) -> list[Response]:
                 raise table.ask(problem, advice=output_checks.TO_CHOOSE)
             texts[row] = table.text(row, cell, position)
     table.note_formatted([position])
-    return to_responses(table.source, table.numbers, texts)
+    responses = to_responses(table.source, table.numbers, texts)
+    if not (lacking and is_absent):
+        return responses
+    name = table.header[position]
+    table.source.reading.notes.append(f"'{name}' is absent from {counted(len(lacking), 'row')}.")
+    pairs = zip(table.numbers, responses, strict=True)
+    return [Response("", absent=True) if number in lacking else one for number, one in pairs]
 
 
 def to_responses(source: Source, numbers: Sequence[int], texts: list[str]) -> list[Response]:

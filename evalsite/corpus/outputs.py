@@ -9,7 +9,12 @@ import msgspec
 from evalsite.corpus import output_checks
 from evalsite.corpus.choices import Choices
 from evalsite.corpus.columns import OUTPUT_FIELDS
-from evalsite.corpus.extra_outputs import EXTRA, places_by_number, without_extra_rows
+from evalsite.corpus.extra_outputs import (
+    EXTRA,
+    places_by_number,
+    without_extra_rows,
+    without_other_splits,
+)
 from evalsite.corpus.files import open_sources, plain_name
 from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.joined_outputs import EXPORTS, SystemOutputs, joined_outputs, with_gaps
@@ -145,6 +150,9 @@ def locate_outputs(table: Table) -> tuple[dict[str, int], list[int]]:
     """Each field's column, and all the columns of responses."""
     given = table.source.columns
     chosen = {field: name for field, name in given.items() if field not in _SETTINGS}
+    if unknown := given.keys() - QUESTIONED:
+        problem = f"'{min(unknown)}' is not a field. Choose from: {', '.join(QUESTIONED)}."
+        raise table.source.error(None, problem)
     if not len(table) and not table.blank_numbers:
         raise table.source.error(None, "it has a header and no outputs. Was the run cut short?")
     if not chosen.get("response") and not any(table.names) and _is_from_pipeline(table):
@@ -221,7 +229,7 @@ def _from_table(
     for name, own, position in parts:
         earlier, left_out = len(notes), dict(source.reading.rows_left_out)
         source.title = f"{title} ({name})" if len(parts) > 1 else title
-        own = without_extra_rows(own, found.get("id"), examples)
+        own = without_extra_rows(without_other_splits(own, examples), found.get("id"), examples)
         responses = responses_in(own, position)
         join = Join(own, found | {"response": position}, taken, examples, limit, partial)
         # Beside several columns of outputs, a column of numbers can't be every system's score.

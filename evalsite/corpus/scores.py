@@ -65,8 +65,6 @@ def numeric_columns(table: Table, positions: Iterable[int]) -> dict[int, list[fl
                 f"'{name}' is not read as a score, since row {table.numbers[row]} holds "
                 f"'{str(cells[row])[:40]}'."
             )
-    if len(found) > MOST_SCORES:
-        raise table.source.error(None, f"a table may have {MOST_SCORES} columns of scores at most.")
     return found
 
 
@@ -125,6 +123,8 @@ def read_scores(
         raise source.error(None, f"{problem} The columns are {some(table.header, 30)}.")
     roles = {position: field for field, positions in claims.items() for position in positions}
     columns = numeric_columns(table, table.unused(roles))
+    if len(columns) > MOST_SCORES:
+        raise source.error(None, f"a table may have {MOST_SCORES} columns of scores at most.")
     if not columns:
         raise source.error(None, " ".join(["no column holds scores.", *source.reading.notes]))
     owners = _owners(table, claims["system"], systems)

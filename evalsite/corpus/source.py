@@ -30,6 +30,7 @@ _JSON_START = re.compile(
 )
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BANNER = re.compile(r"(?:\s*+(?:#|//).*\n)++")
+_TEXT_OR_NAN = re.compile(r"""("(?:[^"\\]++|\\.)*+"?)|NaN""")
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password. Save it as xlsx or CSV",
     b"ARROW1": "an Arrow file. Save it as Parquet",
@@ -105,7 +106,7 @@ class Source:
             return self.error(number, f"{error}.")
         return self.error(
             number,
-            f"{error}. JSON needs double quotes, and allows no comments, NaN or trailing commas.",
+            f"{error}. JSON needs double quotes, and allows no comments or trailing commas.",
         )
 
     def paced(self, items: Sequence[T]) -> Iterator[T]:
@@ -256,7 +257,7 @@ class Source:
             self.reading.format = "JSON Lines"
             return None
         self.require_fits_in_memory()
-        data = b"".join(block.encode() for block in self.blocks())
+        data = _without_nan("".join(self.blocks())).encode()
         self.require_few_cells(data.count(b","))
         try:
             found = msgspec.json.decode(data, type=list[msgspec.Raw] | dict[str, msgspec.Raw])
@@ -301,7 +302,8 @@ class Source:
         """Each line of JSON Lines, or each item of a JSON array, undecoded and with its number."""
         if self._document is not None:
             return enumerate(self.paced(self._document), 1)
-        return (pair for pair in enumerate(self.lines(), 1) if pair[1] and not pair[1].isspace())
+        lines = enumerate(map(_without_nan, self.lines()), 1)
+        return (pair for pair in lines if pair[1] and not pair[1].isspace())
 
     def records(self, shape: Any = Any) -> Iterator[tuple[int, Any]]:
         """Decoded as `shape`. Untyped decimals stay text, since `1.10` may be an id."""
@@ -338,3 +340,8 @@ class Source:
         self.cache.clear()
         for view in ("head", "_document", "first_record"):
             vars(self).pop(view, None)
+
+
+def _without_nan(text: str) -> str:
+    """Python's `json` writes an empty cell of pandas as NaN, which is no JSON."""
+    return _TEXT_OR_NAN.sub(lambda found: found[1] or "null", text) if "NaN" in text else text

@@ -51,7 +51,9 @@ def _parse(source: Source) -> Table | None:
         return read_json_table(source)
     from evalsite.corpus.delimited import read_delimited
     from evalsite.corpus.fairseq import is_log, read_log
+    from evalsite.corpus.labelled_lines import read_labelled
 
-    return (
-        read_log(source) if source.kind == "outputs" and is_log(source) else read_delimited(source)
-    )
+    if source.kind == "outputs" and is_log(source):
+        return read_log(source)
+    labelled = None if source.kind == "ratings" else read_labelled(source)
+    return read_delimited(source) if labelled is None else labelled

@@ -45,7 +45,8 @@ def recognises(source: Source) -> bool:
     messages = _messages(record)
     if messages is None or not all(isinstance(message, dict) for message in messages):
         return False
-    if lack_a_system(map(message_role, messages)):
+    roles = list(map(message_role, messages))
+    if lack_a_system(roles) or (roles and not any(roles)):
         return False
     # Beside a reference, the messages are the context of a flat row.
     names = [name for name, value in record.items() if name != "label" or isinstance(value, str)]

@@ -7,7 +7,6 @@ from shlex import quote
 from evalsite.corpus import cells, limits
 from evalsite.corpus.columns import (
     DATASET_FIELDS,
-    DIALOGUE_KEYS,
     OUTPUT_FIELDS,
     RATING_FIELDS,
     VAGUE_CONTEXT,
@@ -19,7 +18,7 @@ from evalsite.corpus.columns import (
 from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.grouping import may_name_dialogues
 from evalsite.corpus.lists import ROWS
-from evalsite.corpus.readers import repeated_inputs
+from evalsite.corpus.readers import packed_dialogues, repeated_inputs
 from evalsite.corpus.readers.list_cells import LISTS, cells_with_lists, said_of_lists
 from evalsite.corpus.reading import some
 from evalsite.corpus.splits import is_usual_split
@@ -218,12 +217,14 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
     chosen, names = table.source.columns, [key(name) for name in table.names]
     has_input = not found.keys().isdisjoint(INPUTS)
     unused = table.unused([*found.values(), *references])
+    if not references:
+        packed_dialogues.ask_if_no_reference(table, found.get("context"), unused, has_input)
     if not references and not has_input:
-        _ask_if_listed(table, unused)
         has_more = "context" not in chosen and sum(map(table.is_prose, unused)) > 1
         raise table.ask(
             "there is no column for the reference.", "reference", *["context"] * has_more
         )
+    packed_dialogues.ask_if_left_out(table, unused)
     if references and "reference" not in chosen and names[references[0]] in _VAGUE:
         systems = candidates(table.names, RATING_FIELDS)["system"]
         if systems and not table.is_prose(systems[0]) and len(set(table.texts(systems[0]))) > 1:
@@ -260,17 +261,6 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
             advice=f"Add {options}, with no NAME where the table has none."
             + " Name several references with commas between them." * ("reference" in doubts),
         )
-
-
-def _ask_if_listed(table: Table, unused: list[int]) -> None:
-    for position in unused if ROWS not in table.source.columns else []:
-        if key(table.names[position]) in (*DIALOGUE_KEYS, "dialog", "utterances"):
-            name = table.header[position]
-            raise table.ask(
-                f"there is no column for the reference, but '{name}' may hold whole dialogues.",
-                advice=f"If each of their turns is to be a row, add --column {ROWS}={quote(name)}. "
-                "Otherwise add --column reference=NAME and --column context=NAME.",
-            )
 
 
 def is_e2e(table: Table, found: dict[str, int]) -> bool:

@@ -1,17 +1,28 @@
 """A dataset whose records each hold a dialogue's turns, as a table with a row for each turn."""
 
 import re
+from itertools import groupby
 from typing import Any
 
 from evalsite.corpus import cells, lists
-from evalsite.corpus.columns import CHAT_KEYS, DATASET_FIELDS, TURN_FIELDS, candidates, key
+from evalsite.corpus.columns import (
+    CHAT_KEYS,
+    DATASET_FIELDS,
+    TURN_FIELDS,
+    candidates,
+    key,
+    names_ids,
+)
 from evalsite.corpus.filtering import without_named_rows
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.source import Source
-from evalsite.corpus.table import Table
+from evalsite.corpus.table import BETWEEN, Table
 from evalsite.corpus.tables import read_table
 
 _END_OF_TURN = re.compile(r"__eou__|<eou>|\|\|\|+")
+_NAME = r"#?[^\W\d][\w #-]{0,24}"
+_SPOKEN = re.compile(rf"\s*(?P<speaker>{_NAME}):\s(?P<text>.*)", re.DOTALL)
+_NEXT_SPEAKER = re.compile(rf"\n(?= *{_NAME}:\s)")
 
 
 def table_of_turns(source: Source) -> Table | None:
@@ -19,10 +30,18 @@ def table_of_turns(source: Source) -> Table | None:
     table = read_table(source)
     if table is None or "records" in source.cache or (position := _choose(table)) is None:
         return table
-    turns = list(map(_objects, table.cells(position)))
+    turns = [_objects(cell, table.mark) for cell in table.cells(position)]
     if not lists.holds_objects(turns):
-        raise table.ask(f"'{table.header[position]}' holds no lists of turns.", ROWS)
+        odd = (row for row, own in enumerate(turns) if own and not lists.holds_objects([own]))
+        place = f"{source.unit} {table.numbers[next(odd, 0)]}"
+        raise table.ask(
+            f"'{table.header[position]}' holds no list of turns in {place}.",
+            advice=f"Add --column {ROWS}=NAME, or {BETWEEN}=MARK if a mark ends each turn.",
+        )
     outer, inner = lists.opened(table, position, turns)
+    _take_turns(table, inner)
+    # Beside turns with speakers, a record's own `question` or `answer` is about the whole dialogue.
+    source.cache["has_speakers"] = bool(candidates(inner.names, TURN_FIELDS)["speaker"])
     # Here `id` is the whole dialogue's, and only a turn's own can be an example's.
     claims = candidates(outer.names, DATASET_FIELDS)
     if not claims["dialogue_id"] and not candidates(inner.names, DATASET_FIELDS)["dialogue_id"]:
@@ -61,10 +80,30 @@ def _has_speakers(table: Table, position: int) -> bool:
     return bool(claims["speaker"] and claims["text"])
 
 
-def _objects(cell: Any) -> Any:
-    """Bare texts take turns, so their speakers are 1 and 2."""
-    if isinstance(cell := cells.listed(cell), str) and _END_OF_TURN.search(cell):
-        cell = [text for text in _END_OF_TURN.split(cell) if text.strip()]
-    if isinstance(cell, list) and all(isinstance(one, str) for one in cell):
-        return [{"speaker": str(at % 2 + 1), "text": one} for at, one in enumerate(cell)]
-    return cell
+def _objects(cell: Any, mark: str) -> Any:
+    """Bare texts take turns, so their speakers are 1 and 2, unless each starts with a name."""
+    if isinstance(cell := cells.listed(cell), str):
+        if mark or _END_OF_TURN.search(cell):
+            cell = cell.split(mark) if mark else _END_OF_TURN.split(cell)
+        elif _SPOKEN.fullmatch(cell):
+            cell = _NEXT_SPEAKER.split(cell)
+        else:
+            return cell
+        cell = [text for text in cell if text.strip()]
+    if not isinstance(cell, list) or not all(isinstance(one, str) for one in cell):
+        return cell
+    if all(spoken := [_SPOKEN.fullmatch(text) for text in cell]):
+        return [found.groupdict() for found in spoken if found]
+    return [{"speaker": str(at % 2 + 1), "text": one} for at, one in enumerate(cell)]
+
+
+def _take_turns(table: Table, inner: Table) -> None:
+    """Objects with a text and no speaker alternate too, unless they are whole examples."""
+    said, claims = table.source.columns, candidates(inner.names, TURN_FIELDS)
+    is_example = said.get("reference") or candidates(inner.names, DATASET_FIELDS)["reference"]
+    # A column of ids may name the speakers, and one of them may speak twice in a row.
+    may_name = claims["speaker"] or said.get("speaker") or any(map(names_ids, inner.names))
+    if claims["text"] and table.source.kind == "dataset" and not (may_name or is_example):
+        groups = (own for _, own in groupby(inner.numbers))
+        inner.add("speaker", [str(at % 2 + 1) for own in groups for at, _ in enumerate(own)])
+        table.source.reading.notes.append("No speaker is named, so 1 and 2 are taken to alternate.")

@@ -100,7 +100,8 @@ def _firsts(examples: Iterable[tuple[str, ...]], systems: Sequence[Hashable]) ->
 def _ask_if_repeated(table: Table, used: list[int], naming: list[int], has_inputs: bool) -> None:
     """Short references repeat by chance, but not equally often for each value of a column."""
     examples = list(_rows(table, used))
-    if 1.5 * (distinct := len(set(examples))) > len(table):
+    filled = list(filter(any, examples))  # Empty rows are refused later, with their own advice.
+    if 1.5 * (distinct := len(set(filled))) > len(filled):
         return
     telling = [at for at in table.unused([*used, *naming]) if _shares_examples(table, at, examples)]
     if not telling and not (has_inputs and distinct >= 10):

@@ -15,11 +15,11 @@ from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import Source
-from evalsite.corpus.table import Table, converted
+from evalsite.corpus.table import BETWEEN, Table, converted
 
 SYSTEM_SPEAKER = "system_speaker"  # The setting that says whose turns are the examples.
 _NUMBER = re.compile(r"\d{1,15}(\.\d*)?([eE]\+?\d\d?)?")
-QUESTIONED = [*TURN_FIELDS, SYSTEM_SPEAKER, ROWS]
+QUESTIONED = [*TURN_FIELDS, SYSTEM_SPEAKER, ROWS, BETWEEN]
 
 
 def recognises(source: Source) -> bool:
@@ -27,6 +27,12 @@ def recognises(source: Source) -> bool:
         return False
     if "speaker" in source.columns:
         return bool(source.columns["speaker"])
+    if (
+        source.cache.get("has_speakers")
+        and source.columns.get(ROWS)
+        and not source.columns.get("reference")
+    ):
+        return True
     claims = candidates(table.names, DATASET_FIELDS)
     if any(source.columns.get(field, claims[field]) for field in ("context", "question")):
         # `message` is a usual name both for a turn's text and for the user's last turn.
@@ -114,6 +120,11 @@ def _speakers(table: Table, position: int) -> list[str]:
     names = {spelling(name): name for name in dict.fromkeys(written)}
     said = source.columns.get(SYSTEM_SPEAKER, "").replace("|", ",")
     systems = {spelling(name) for name in said.split(",")} - {""}
+    if said in table.header and systems.isdisjoint(names):
+        source.reading.notes.append(f"The system's turns are those of the speaker in '{said}'.")
+        table.found[SYSTEM_SPEAKER] = said
+        pairs = zip(written, table.texts(table.header.index(said)), strict=True)
+        return ["system" if own == system else "user" for own, system in pairs]
     if not systems and all(map(cells.is_speaker, names)):
         systems = {name for name in names if cells.to_speaker(name) == "system"}
         systems = systems - {"system"} or systems
@@ -121,7 +132,7 @@ def _speakers(table: Table, position: int) -> list[str]:
         raise table.ask(
             f"the speakers are {some(list(names.values()), 8)}. Say whose turns are the system's.",
             advice=f"Add --column {SYSTEM_SPEAKER}={quote([*names.values()][:2][-1])}, or "
-            "whichever it is. Put commas between several.",
+            "whichever it is. Put commas between several, or name a column that has it.",
         )
     table.found[SYSTEM_SPEAKER] = ",".join(names[name] for name in names if name in systems)
     source.reading.notes.append(f"The system's turns are those of {some(sorted(systems))}.")

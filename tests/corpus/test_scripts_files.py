@@ -1,0 +1,109 @@
+"""Files as researchers' own scripts write them. Expected values: sacrebleu."""
+
+import json
+
+import pandas as pd
+import pytest
+import sacrebleu
+
+import evalsite
+from evalsite.corpus.datasets import read_dataset
+from evalsite.errors import InputError
+
+ASKED = ["Is it open today?", "Where is the station?", "Any seats left?"]
+GOLD = ["Yes, it is open until six.", "It is on the north side.", "There are two seats left."]
+SAID = ["Yes, it is open until ten.", "It is on the north road.", "There are two seats."]
+BLEU = pytest.approx(sacrebleu.corpus_bleu(SAID, [GOLD]).score)
+ROWS = [{"input": a, "ref": g, "pred": s} for a, g, s in zip(ASKED, GOLD, SAID, strict=True)]
+
+
+def bleu(path, **options):
+    return evalsite.score(path, path, metrics="bleu", **options).rows[0].cells[0].value
+
+
+@pytest.mark.parametrize("rule", ["", "\n", "-----\n"])
+def test_a_log_of_labelled_lines_is_a_table(write, rule):
+    blocks = ("Context:{input}\nPred: {pred}\nRef:{ref}\n".format(**row) + rule for row in ROWS)
+    log = "Results of epoch 3\n" + "".join(blocks)
+    assert bleu(write("log.txt", log)) == BLEU
+    with pytest.raises(InputError, match="line 4: this line has no label"):
+        bleu(write("log.txt", log.replace("until ten", "until\nten") + log[19:]))
+
+
+def test_references_that_start_with_names_stay_plain_text(write):
+    lines = [f"{name}: {text}" for name in ("Kim", "Lee") for text in GOLD]
+    examples = read_dataset(write("d.txt", "\n".join(lines))).examples()
+    assert [one.references[0] for one in examples] == lines
+
+
+@pytest.mark.parametrize("name", ["d.json", "d.jsonl"])
+def test_python_s_nan_is_an_empty_cell(write, name):
+    rows = [row | {"note": float("nan"), "input": 'Is "NaN" a number?'} for row in ROWS]
+    path = write(name, rows if name == "d.jsonl" else json.dumps(rows, indent=1))
+    assert bleu(path, columns={"id": ""}) == BLEU
+    example = read_dataset(path, columns={"id": ""}).examples()[0]
+    assert example.last_user_text == 'Is "NaN" a number?'
+
+
+def test_a_system_that_a_record_lacks_is_asked_about_or_absent(write):
+    rows = [{"ref": row["ref"], "by": {"a": "Hi.", "b": row["pred"]}} for row in ROWS]
+    path = write("d.jsonl", [*rows, {"ref": "Goodbye for now.", "by": {"a": "Hi."}}])
+    said = {"columns": {"context": ""}, "output_columns": {"response": "by.b"}}
+    with pytest.raises(InputError, match=r"line 4: the key 'by\.b' is missing.*absent=yes"):
+        bleu(path, **said)
+    said["output_columns"]["absent"] = "yes"
+    assert bleu(path, **said) == BLEU
+
+
+def test_one_table_may_have_the_outputs_of_several_splits(write):
+    other = {"input": "Hi.", "ref": "Hello.", "pred": "Go away.", "split": "train"}
+    assert bleu(write("d.jsonl", [other, *(row | {"split": "test"} for row in ROWS)])) == BLEU
+
+
+def test_very_many_numbers_beside_outputs_are_no_scores(write):
+    path = write("d.jsonl", [row | {f"n{n}": n for n in range(60)} for row in ROWS])
+    assert [one.key for one in evalsite.score(path, path, metrics="bleu").headings] == ["bleu"]
+
+
+def test_the_harness_s_own_metrics_are_scores(write):
+    rows = [
+        {"doc_id": n, "filtered_resps": [text], "metrics": ["exact_match"], "exact_match": n % 2}
+        for n, text in enumerate(SAID)
+    ]
+    board = evalsite.score(GOLD, write("o.jsonl", rows), metrics="bleu")
+    assert board.cell("o", "exact_match").value == pytest.approx(1 / 3)
+
+
+def replies(path, **columns):
+    examples = read_dataset(path, columns=columns).examples()
+    return [(one.last_user_text, *one.references) for one in examples]
+
+
+@pytest.mark.parametrize(("mark", "said"), [("\n", {}), ("|EOM|", {"between": "|EOM|"})])
+def test_a_cell_may_hold_a_transcript_with_names(write, mark, said):
+    pairs = list(zip(ASKED, GOLD, strict=True))
+    text = mark.join(f"Guest: {asked}{mark}Clerk 1: {gold}" for asked, gold in pairs)
+    table = {"question": ["A", "B"], "answer": ["C", "D"], "conversation": text}
+    path = write("d.csv", pd.DataFrame(table).to_csv(index=False))
+    with pytest.raises(InputError, match="rows=conversation"):
+        read_dataset(path)
+    assert replies(path, rows="conversation", system_speaker="Clerk 1", **said) == pairs * 2
+
+
+def test_messages_without_speakers_alternate(write):
+    path = write("d.jsonl", [{"messages": [{"message": ASKED[0]}, {"message": GOLD[0]}]}] * 2)
+    with pytest.raises(InputError, match="rows=messages"):
+        read_dataset(path)
+    assert replies(path, rows="messages", system_speaker="2") == [(ASKED[0], GOLD[0])] * 2
+
+
+def test_a_column_may_name_each_dialogue_s_system(write):
+    records = [
+        {"clerk": clerk, "messages": [{"text": a, "by_id": guest}, {"text": g, "by_id": clerk}]}
+        for a, g, guest, clerk in zip(ASKED, GOLD, (7, 8, 9), (8, 7, 7), strict=True)
+    ]
+    path = write("d.jsonl", records)
+    with pytest.raises(InputError, match="speaker=NAME"):
+        replies(path, rows="messages")
+    found = replies(path, rows="messages", speaker="by_id", system_speaker="clerk")
+    assert found == list(zip(ASKED, GOLD, strict=True))
