@@ -9,7 +9,7 @@ from evalsite.corpus.grids import table_of_rows
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import BETWEEN, Table, mark_in
 
-_MARK = re.compile(r"\|\|+|(?i:<sep>|\[sep\])|(?<= )(?:[&|]|[-=]>|::+|#{2,}|__\w+__)(?= )")
+_MARK = re.compile(r"\|\|+|(?i:<sep>|\[sep\])|(?<=\s)(?:[&|]|[-=]>|::+|#{2,}|__\w+__)(?=\s)")
 
 
 def ask_if_marked(source: Source, lines: Sequence[str]) -> None:
@@ -33,8 +33,9 @@ def table_of_marked_lines(source: Source) -> Table | None:
     if source.kind != "dataset" or not mark or mark not in first:
         return None
     # `B&B` is one word where the mark stands between spaces.
-    separator = f" {mark} " if f" {mark} " in first else mark
-    rows = [line.split(separator) for line in source.lines()]
+    spaced = re.compile(rf"\s{re.escape(mark)}\s")
+    separator = spaced if spaced.search(first) else re.compile(re.escape(mark))
+    rows = list(map(separator.split, source.lines()))
     usual, times = Counter(map(len, rows)).most_common(1)[0]
     wider = [number for number, row in enumerate(rows, 1) if len(row) > usual]
     if wider and times > 0.8 * len(rows):

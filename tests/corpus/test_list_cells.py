@@ -74,3 +74,8 @@ def test_the_knowledge_of_turns_and_chat_logs_is_checked_too(write, table):
 def test_an_object_or_an_aside_is_a_text(write, cell):
     (example,) = examples(write, knowledge=[cell], reference=[cell])
     assert (example.passages, example.references) == ((cell,), (cell,))
+
+
+def test_a_reference_may_only_look_like_a_list(write):
+    (example,) = examples(write, {"lists": "text"}, answer=['["a", "b"]'])
+    assert example.references == ('["a", "b"]',)

@@ -107,3 +107,8 @@ def test_a_column_may_name_each_dialogue_s_system(write):
         replies(path, rows="messages")
     found = replies(path, rows="messages", speaker="by_id", system_speaker="clerk")
     assert found == list(zip(ASKED, GOLD, strict=True))
+
+
+def test_a_header_without_dialogues_is_refused(write):
+    with pytest.raises(InputError, match=r"d\.csv"):
+        replies(write("d.csv", "id,conversation\n"), rows="conversation")

@@ -216,6 +216,8 @@ def _ids(table: Table, found: dict[str, int], splits: list[str]) -> list[str]:
 
 
 def _references_in(table: Table, position: int) -> list[tuple[str, ...]]:
+    if said_of_lists(table) == "text":
+        return converted(table, table.cells(position), _text_or_references)
     written = cells_with_lists(table, position, table.mark)
     # JSON has lists of its own, so a few texts that look like lists are answers that show one.
     top = [cell for cell in written[:100] if isinstance(cell, str)]

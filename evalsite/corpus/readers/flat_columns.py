@@ -170,7 +170,8 @@ def ask_if_one_text(table: Table, position: int, lists: Sequence[Sequence[str]])
     if not said and (are_tokens or not is_usual):
         raise table.ask(
             f"a list in '{name}' may hold several references, or the parts of one.",
-            advice=f"Add --column {LISTS}=apart for several, or --column {LISTS}=join for one.",
+            advice=f"Add --column {LISTS}=apart for several, or --column {LISTS}=join for one. "
+            f"If the brackets belong to the text, add --column {LISTS}=text.",
         )
 
 

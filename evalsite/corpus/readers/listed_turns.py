@@ -20,7 +20,7 @@ from evalsite.corpus.table import BETWEEN, Table
 from evalsite.corpus.tables import read_table
 
 _END_OF_TURN = re.compile(r"__eou__|<eou>|\|\|\|+")
-_NAME = r"#?[^\W\d][\w #-]{0,24}"
+_NAME = r"#?[^\W\d][\w \xa0#-]{0,24}"
 _SPOKEN = re.compile(rf"\s*(?P<speaker>{_NAME}):\s(?P<text>.*)", re.DOTALL)
 _NEXT_SPEAKER = re.compile(rf"\n(?= *{_NAME}:\s)")
 
@@ -28,7 +28,7 @@ _NEXT_SPEAKER = re.compile(rf"\n(?= *{_NAME}:\s)")
 def table_of_turns(source: Source) -> Table | None:
     """The file's table. Its list is opened if the user names it, or if it is plainly of turns."""
     table = read_table(source)
-    if table is None or "records" in source.cache or (position := _choose(table)) is None:
+    if not table or "records" in source.cache or (position := _choose(table)) is None:
         return table
     turns = [_objects(cell, table.mark) for cell in table.cells(position)]
     if not lists.holds_objects(turns):
