@@ -53,7 +53,7 @@ RATING_FIELDS: Fields = {
 TURN_KEYS = ("turn", "turnid", "turnidx", "turnindex", "turnnum", "turnnumber")
 # A dataset's table may instead have a row for each turn.
 TURN_FIELDS: Fields = {
-    "text": "text utterance content message value | response",
+    "text": "text utterance utterancetext content message value | response",
     "speaker": "speaker role | from sender agent interlocutor | author",
     "turn": " ".join([*TURN_KEYS, "| utteranceidx utteranceindex"]),
     **{f: DATASET_FIELDS[f] for f in ("dialogue_id", "id", "acts", "knowledge", "domain", "split")},

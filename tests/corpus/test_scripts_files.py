@@ -112,3 +112,29 @@ def test_a_column_may_name_each_dialogue_s_system(write):
 def test_a_header_without_dialogues_is_refused(write):
     with pytest.raises(InputError, match=r"d\.csv"):
         replies(write("d.csv", "id,conversation\n"), rows="conversation")
+
+
+def test_a_dataset_s_own_numbers_are_not_mistaken_for_its_rows_numbers(write):
+    numbered = [row | {"question_id": n} for n, row in zip((3, 1, 2), ROWS, strict=True)]
+    dataset = write(
+        "d.jsonl", [{"question_id": n["question_id"], "ref": n["ref"]} for n in numbered]
+    )
+    rows = [{"question_id": one["question_id"], "pred": one["pred"]} for one in numbered]
+    with pytest.raises(InputError, match="--column id=question_id"):
+        evalsite.score(dataset, outputs := write("o.jsonl", rows[::-1]))
+    board = evalsite.score(dataset, outputs, columns={"id": "question_id"})
+    assert board.cell("o", "bleu").value == BLEU
+
+
+@pytest.mark.parametrize("has_names", [False, True])
+def test_turns_may_be_saved_in_pairs(write, has_names):
+    pairs = list(zip(ASKED, GOLD, strict=True))
+    named = [turn for pair in pairs for turn in zip(("customer", "agent"), pair, strict=True)]
+    turns = named if has_names else pairs
+    assert replies(write("d.jsonl", [{"dialogue": turns}] * 2), rows="dialogue") == pairs * 2
+    path = write("flat.jsonl", [{"history": turns, "query": "Thanks.", "ref": "Bye."}])
+    history = read_dataset(path).examples()[0].history
+    assert [(one.speaker, one.text) for one in history[-2:]] == [
+        ("system", GOLD[-1]),
+        ("user", "Thanks."),
+    ]

@@ -24,7 +24,7 @@ from evalsite.corpus.readers.flat_columns import (
     locate_fields,
     numbered_references,
 )
-from evalsite.corpus.readers.list_cells import cells_with_lists, said_of_lists
+from evalsite.corpus.readers.list_cells import cells_with_lists, optional_column, said_of_lists
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.readers.shared_ids import merged
 from evalsite.corpus.reading import counted
@@ -78,12 +78,7 @@ def examples_of(
     def column(field: str, convert: Callable[[Any], T], mark: str = "") -> Iterable[T]:
         if field not in found:
             return repeat(convert(None))
-        written = cells_with_lists(table, found[field], mark)
-        try:
-            return converted(table, written, convert)
-        except InputError as error:
-            advice = f"To do without that column, add --column {field}=."
-            raise source.ask(str(error), advice, whole=True) from None
+        return optional_column(table, field, found[field], convert, mark)
 
     splits = splits_of(table, found.get("split"))
     contexts = cells_with_lists(table, found.get("context"))
@@ -258,14 +253,14 @@ def _entities(cell: Any) -> tuple[str, ...] | None:
 
 
 def _with_question(context: Any, question: str) -> Any:
-    return [*cells.to_list(context), question] if question else context
+    return [*cells.with_pairs_opened(cells.to_list(context)), question] if question else context
 
 
 def _context(cell: Any) -> tuple[Turn, ...]:
     """One text is the user's. In a list of texts the speakers alternate, and the user is last."""
     if cells.is_one_text(cell):
         return (Turn("user", text),) if (text := cell.strip()) else ()
-    items = cells.to_list(cell)
+    items = cells.with_pairs_opened(cells.to_list(cell))
     turns = []
     for position, item in enumerate(items):
         speaker: cells.Speaker = "user" if (len(items) - position) % 2 else "system"

@@ -13,6 +13,7 @@ from evalsite.corpus.columns import (
     candidates,
     key,
     keys_of,
+    names_ids,
     words_in,
 )
 from evalsite.corpus.filtering import WITHOUT
@@ -88,6 +89,8 @@ def locate_fields(table: Table) -> tuple[dict[str, int], list[int]]:
     if references and "id" not in (*found, *chosen) and not is_e2e(table, found):
         repeated_inputs.ask_if_repeated(table, found, references[0], INPUTS)
     _ask_if_grouped(table, found, references)
+    if "id" not in (*found, *chosen) and not is_e2e(table, found):
+        _ask_if_own_numbers(table, [*found.values(), *references])
     return found, references
 
 
@@ -121,6 +124,21 @@ def _ask_if_grouped(table: Table, found: dict[str, int], references: list[int]) 
                 advice=f"If so, add --column {field}={quote(name)}. If not, add --column {field}=.",
                 decides=[field],
                 suggests={field: name},
+            )
+
+
+def _ask_if_own_numbers(table: Table, used: list[int]) -> None:
+    """Outputs and ratings with these numbers would be joined to the rows' numbers instead."""
+    for position in [at for at in table.unused(used) if names_ids(table.names[at])]:
+        if not as_text(table.cells(position, 1)[0]).strip().isdecimal():
+            continue
+        name, values = table.header[position], [as_text(one) for one in table.cells(position)]
+        if len(set(values)) == len(values) and values != [*map(str, range(1, len(values) + 1))]:
+            raise table.ask(
+                f"'{name}' may hold the examples' ids. Otherwise they are numbered from 1.",
+                advice=f"If so, add --column id={quote(name)}. If not, add --column id=.",
+                decides=["id"],
+                suggests={"id": name},
             )
 
 
@@ -222,9 +240,10 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
         packed_dialogues.ask_if_no_reference(table, found.get("context"), unused, has_input)
     if not references and not has_input:
         has_more = "context" not in chosen and sum(map(table.is_prose, unused)) > 1
-        raise table.ask(
-            "there is no column for the reference.", "reference", *["context"] * has_more
-        )
+        advice = f"Add --column reference=NAME{' --column context=NAME' * has_more}."
+        if len(table.header) > 2:
+            advice += " If each row is one speaker's turn, add --column speaker=NAME instead."
+        raise table.ask("there is no column for the reference.", advice=advice)
     packed_dialogues.ask_if_left_out(table, unused)
     if references and "reference" not in chosen and names[references[0]] in _VAGUE:
         systems = candidates(table.names, RATING_FIELDS)["system"]

@@ -5,11 +5,15 @@ alone doesn't show which program wrote it, and so whether a comma ends an item.
 """
 
 import re
+from collections.abc import Callable
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
 from evalsite.corpus import cells
 from evalsite.corpus.table import Table, converted
+from evalsite.errors import InputError
+
+T = TypeVar("T")
 
 LISTS = "lists"  # The setting that says what the lists in a table's cells are.
 
@@ -49,6 +53,18 @@ def cells_with_lists(table: Table, position: int | None, mark: str = "") -> list
             advice = f"If the brackets belong to the text, add --column {LISTS}=text."
             raise table.source.ask(str(error), advice, whole=True)
     return read
+
+
+def optional_column(
+    table: Table, field: str, position: int | None, convert: Callable[[Any], T], mark: str = ""
+) -> list[T]:
+    """The values of a field, such as the acts, that a dataset can do without."""
+    written = cells_with_lists(table, position, mark)
+    try:
+        return converted(table, written, convert)
+    except InputError as error:
+        advice = f"To do without '{table.header[position or 0]}', add --column {field}=."
+        raise table.source.ask(str(error), advice, whole=True) from None
 
 
 def _is_enclosed(cell: Any) -> bool:

@@ -90,8 +90,10 @@ def _objects(cell: Any, mark: str) -> Any:
         else:
             return cell
         cell = [text for text in cell if text.strip()]
-    if not isinstance(cell, list) or not all(isinstance(one, str) for one in cell):
+    if not isinstance(cell, list):
         return cell
+    if not all(isinstance(one, str) for one in cell):
+        return cells.with_pairs_opened(cell)
     if all(spoken := [_SPOKEN.fullmatch(text) for text in cell]):
         return [found.groupdict() for found in spoken if found]
     return [{"speaker": str(at % 2 + 1), "text": one} for at, one in enumerate(cell)]

@@ -10,12 +10,12 @@ from evalsite.corpus.lists import ROWS
 from evalsite.corpus.model import Dialogue, Turn
 from evalsite.corpus.readers.flat import splits_of
 from evalsite.corpus.readers.flat_columns import INPUTS
-from evalsite.corpus.readers.list_cells import cells_with_lists
+from evalsite.corpus.readers.list_cells import optional_column
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import Source
-from evalsite.corpus.table import BETWEEN, Table, converted
+from evalsite.corpus.table import BETWEEN, Table
 
 SYSTEM_SPEAKER = "system_speaker"  # The setting that says whose turns are the examples.
 _NUMBER = re.compile(r"\d{1,15}(\.\d*)?([eE]\+?\d\d?)?")
@@ -60,10 +60,8 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
         source.reading.notes.append(f"Reasoning is removed from {counted(len(reasoned), 'turn')}.")
         for row in reasoned:
             texts[row] = answer_in(texts[row])
-    acts = converted(table, table.cells(found.get("acts")), cells.to_acts)
-    knowledge = converted(
-        table, cells_with_lists(table, found.get("knowledge")), cells.to_knowledge
-    )
+    acts = optional_column(table, "acts", found.get("acts"), cells.to_acts)
+    knowledge = optional_column(table, "knowledge", found.get("knowledge"), cells.to_knowledge)
     ids, domains = table.texts(found.get("id")), table.texts(found.get("domain"))
     if "turn" in found and "id" not in found:
         ids = _numbered_ids(table, found, speakers)
@@ -129,9 +127,11 @@ def _speakers(table: Table, position: int) -> list[str]:
         systems = {name for name in names if cells.to_speaker(name) == "system"}
         systems = systems - {"system"} or systems
     if not systems or not systems <= names.keys():
+        usual = [one for one in names if cells.is_speaker(one) and cells.to_speaker(one) != "user"]
+        likely = names[(usual or [*names][:2])[-1]]
         raise table.ask(
             f"the speakers are {some(list(names.values()), 8)}. Say whose turns are the system's.",
-            advice=f"Add --column {SYSTEM_SPEAKER}={quote([*names.values()][:2][-1])}, or "
+            advice=f"Add --column {SYSTEM_SPEAKER}={quote(likely)}, or "
             "whichever it is. Put commas between several, or name a column that has it.",
         )
     table.found[SYSTEM_SPEAKER] = ",".join(names[name] for name in names if name in systems)
