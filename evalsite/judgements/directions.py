@@ -25,7 +25,8 @@ _FAULTS = re.compile(
 _UNWANTED = keys_of("bad poor terrible wrong fail lose loss worse minor major critical severe")
 _WANTED = PRAISE | keys_of("good excellent perfect agree win better pass supported safe")
 _VAGUE = ("label", "class", "flag", "annotation", "verdict")
-_FEWEST, _STRONG = 20, 0.3  # The rows and the correlation that are evidence against a name.
+_STRONG, _STANDARD_ERRORS = 0.3, 4  # A correlation beyond both is evidence against a name.
+_FEWEST_ROWS, _MOST_ROWS, _MOST_COMPARED = 20, 5_000, 10
 
 
 def directions(
@@ -70,33 +71,49 @@ def is_wanted(word: str, words: Collection[str], key: str) -> bool | None:
     return True if lacks_faults or word in _WANTED or word in denied else None
 
 
-def refuse_contradicted(table: Judgements, scales: Sequence[Scale], said: Collection[str]) -> None:
-    """Some corpora write 1 under `errors` where there is none. It then rises with the qualities."""
+def contradicted(table: Judgements, scales: Sequence[Scale]) -> list[str]:
+    """The criteria that, taken in their directions, clearly go against the qualities beside them.
+
+    Some corpora write 1 under `errors` where there is none, and many a fault has another name.
+    """
+    scales = [one for one in scales if one.key in table.answers]
     qualities = [
-        table.answers[one.key]
+        one.key
         for one in scales
         if one.higher_is_better and is_quality(one.key) and not names_faults(one.key)
     ]
-    guessed = [one.key for one in scales if not (one.higher_is_better or one.key.lower() in said)]
-    contradicted = [
-        key
-        for key in guessed
-        if qualities and all(_correlation(table.answers[key], one) > _STRONG for one in qualities)
-    ]
-    if contradicted:
-        options = " ".join(f"--higher-is-better {quote(key)}" for key in contradicted)
+    found = []
+    for one in scales:
+        others = [table.answers[key] for key in qualities[:_MOST_COMPARED] if key != one.key]
+        own = table.answers[one.key] * (1 if one.higher_is_better else -1)
+        evidence = [r for other in others if (r := _correlation(own, other)) is not None]
+        # Of two qualities that go against each other, either may be the odd one.
+        if len(evidence) > (one.key in qualities) and np.median(evidence) < -_STRONG:
+            found.append(one.key)
+    return found
+
+
+def refuse_contradicted(table: Judgements, scales: Sequence[Scale], said: Collection[str]) -> None:
+    if not (guessed := {one.key for one in scales if one.key.lower() not in said}):
+        return
+    if keys := [key for key in contradicted(table, scales) if key in guessed]:
+        usual = {one.key: "lower" if one.higher_is_better else "higher" for one in scales}
+        options = " ".join(f"--{usual[key]}-is-better {quote(key)}" for key in keys)
         raise InputError(
-            f"By the name, less is better on {some(contradicted)}, but the values rise with those "
-            f"of the other criteria. Say which is better: add {options}, or --lower-is-better in "
-            "the same way. The site's form has fields for both."
+            f"On {some(keys)}, the values go against the other criteria, so the better end is in "
+            f"doubt. To go by the values, add {options}. To go by the name, give the opposite "
+            "option. The site's form has a field for each."
         )
 
 
-def _correlation(first: Floats, second: Floats) -> float:
-    both = ~np.isnan(first + second)
-    if both.sum() < _FEWEST or not (np.ptp(first[both]) and np.ptp(second[both])):
-        return 0
-    return float(np.corrcoef(first[both], second[both])[0, 1])
+def _correlation(first: Floats, second: Floats) -> float | None:
+    """None where the rows are too few to tell, and 0 where chance could give as much."""
+    both = np.flatnonzero(~np.isnan(first + second))
+    both = both[:: len(both) // _MOST_ROWS + 1]
+    if len(both) < _FEWEST_ROWS or not (np.ptp(first[both]) and np.ptp(second[both])):
+        return None
+    found = float(np.corrcoef(first[both], second[both])[0, 1])
+    return found if abs(found) * len(both) ** 0.5 > _STANDARD_ERRORS else 0
 
 
 def assumptions(table: Judgements, questions: Sequence[Question], said: Iterable[str]) -> list[str]:

@@ -230,6 +230,12 @@ class Layout:
         table, pattern = self.table, self.table.source.columns.get("wide", "")
         if not has_system and not pattern and (parts := wide.numbered_parts(table, free)):
             return self._numbered(parts, criteria)
+        system = self.found.get("system")
+        is_named = system is not None and not pattern
+        parts = wide.numbered_parts(table, [*free, system or 0], system) if is_named else []
+        if parts and all(part.answers for part in parts):
+            del self.found["system"]
+            return self._numbered(parts, criteria)
         self.parts = []
         lacking = [field for field in ("id", "annotator") if not self._has(field)]
         lacking += ["system"] * (not has_system)

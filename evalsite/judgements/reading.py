@@ -47,12 +47,13 @@ from evalsite.judgements.names import (
 from evalsite.judgements.overview import overview
 from evalsite.judgements.preference_reading import read_preferences
 from evalsite.judgements.rated_table import COLUMNS, RatedTable, by_criterion
-from evalsite.judgements.repeats import REPEATS, counted_once, has_repeats
+from evalsite.judgements.repeats import REPEATS, counted_once, has_repeats, said_of_repeats
 from evalsite.judgements.row_keys import ask_if_finer_id
 from evalsite.judgements.table import Answers, Judgements, is_answered
 from evalsite.judgements.two_headers import with_joined_names
 from evalsite.judgements.unexplained import UNUSED, ask_if_unexplained, named_unused
 from evalsite.judgements.units import (
+    ask_if_in_two_dialogues,
     ask_if_responses_differ,
     by_row,
     by_text,
@@ -135,7 +136,7 @@ def read_rated_tables(
         source.reading.notes.insert(0, f"It holds {overview(pooled)}.")
     else:
         tables[-1].table.source.reading.notes.append(f"In all, the files hold {overview(pooled)}.")
-    if len(tables) > 1 and source.columns.get(REPEATS, "").lower() != "all" and has_repeats(pooled):
+    if len(tables) > 1 and said_of_repeats(tables[0].table)[1] != "all" and has_repeats(pooled):
         raise InputError(
             f"In {Path(path).name}, several files have one person's rating of one response. "
             f"Leave out any copy, or add --column {REPEATS}=all."
@@ -227,6 +228,8 @@ def read_rated_table(
         judgements = with_true_responses(layout, with_one_spelling(source, judgements))
         judgements = with_plain_labels(source, judgements)
         judgements = with_implied_dialogues(table, judgements)
+        if "dialogue_id" in layout.found:
+            ask_if_in_two_dialogues(table, judgements, layout.found)
         others = layout.without_role()
         ask_if_unexplained(
             table, others, judgements, rows, layout.found, export.answers is not None

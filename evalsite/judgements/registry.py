@@ -63,7 +63,7 @@ def questions_in(
         raise InputError(
             f"There is no criterion '{min(unknown)}'. Choose from: {', '.join(known)}."
         )
-    refuse_contradicted(table, [one for one in questions if isinstance(one, Scale)], lower)
+    refuse_contradicted(table, [one for one in questions if isinstance(one, Scale)], lower | higher)
     return questions
 
 

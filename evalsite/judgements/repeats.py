@@ -1,6 +1,8 @@
 """One person's several ratings of one response: a form that was sent twice, or a table in which
 something other than the id and the system tells the rows apart."""
 
+import re
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -13,15 +15,21 @@ REPEATS = "repeats"
 APART = "apart"  # Rows with one id and different texts are different examples.
 
 
+def said_of_repeats(table: Table) -> tuple[bool, str]:
+    """Whether the user has said `apart`, and which of a person's repeated ratings count."""
+    words = {*map(str.strip, re.split("[,|]", table.source.columns.get(REPEATS, "").lower()))}
+    which = words - {APART, ""}
+    if len(which) > 1 or not which <= {"first", "last", "all"}:
+        raise table.source.ask(f"'{REPEATS}' must be first, last, all or {APART}.")
+    return APART in words, "".join(which)
+
+
 def counted_once(table: Table, judgements: Judgements, rows: Codes) -> tuple[Judgements, Mask]:
     """The judgements without the repeated answers, and which of them still have an answer.
 
     Repeats that all agree count once. Otherwise the setting `repeats` says which count.
     """
-    said = table.source.columns.get(REPEATS, "").lower()
-    if said not in ("", "first", "last", "all", APART):
-        raise table.source.ask(f"'{REPEATS}' must be first, last, all or {APART}.")
-    said = said.removeprefix(APART)
+    said = said_of_repeats(table)[1]
     everything = np.ones(len(judgements), bool)
     if said == "all" or (owners := _owners(judgements)) is None:
         return judgements, everything
@@ -68,9 +76,11 @@ def _repeated(owners: Codes, answers: Answers, from_the_end: bool = False) -> tu
 
 def _question(table: Table, pair: Judgements, rows: Codes, count: int) -> Exception:
     one, (first, second) = next(iter(pair)), (table.numbers[row] for row in rows.tolist())
+    apart = f"{APART}," * said_of_repeats(table)[0]
     return table.source.ask(
         f"{one.rater} rated {one.system} on example {one.unit} in {table.source.unit} {first}, and "
         f"otherwise in {table.source.unit} {second}. It has {counted(count, 'such repeat')}.",
-        f"Say which count with --column {REPEATS}=first, last or all. If another column tells "
-        "them apart, add it, as in --column id=dialogue,turn or --column criterion=NAME.",
+        f"Say which count with --column {REPEATS}={apart}first, {apart}last or {apart}all. "
+        "If another column tells them apart, add it, as in --column id=dialogue,turn or "
+        "--column criterion=NAME.",
     )

@@ -13,12 +13,14 @@ from evalsite.corpus.evidence import letters
 from evalsite.corpus.grouping import dialogues_in_ids
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.table import Table
+from evalsite.errors import InputError
+from evalsite.judgements.design import dialogue_names
 from evalsite.judgements.keys import combined, count, determines
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import Layout
 from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.preference import system_pairs
-from evalsite.judgements.repeats import APART, REPEATS
+from evalsite.judgements.repeats import APART, REPEATS, said_of_repeats
 from evalsite.judgements.table import Judgements
 from evalsite.judgements.usual_names import INPUTS
 from evalsite.stats.samples import Codes, Mask, pair_codes, renumber
@@ -154,8 +156,8 @@ def pairs_told_apart(
     table: Table, judgements: Judgements, rows: Codes, responses: list[int]
 ) -> Judgements:
     """Comparisons with one id and the same systems may show different `responses`."""
-    said = table.source.columns.get(REPEATS, "").lower()
-    if not responses or said not in ("", APART):
+    is_apart, which = said_of_repeats(table)
+    if not responses or (which and not is_apart):
         return judgements
     ids, pairs = judgements.unit, system_pairs(judgements)
     texts = Labels.stacked([Labels(*table.coded(at))[rows] for at in responses])
@@ -163,7 +165,7 @@ def pairs_told_apart(
     shown = combined(*np.sort(_by_letters(texts).reshape(2, -1), axis=0))
     if determines(combined(ids.codes, pairs), shown):
         return judgements
-    if not said:
+    if not is_apart:
         raise table.ask(
             f"rows with one id and the same systems differ in "
             f"{some([table.header[at] for at in responses])}, so they may be different examples.",
@@ -185,10 +187,10 @@ def told_apart(
     user says that such rows are apart, this gives their new ids and dialogues.
     """
     table, found, ids, systems = layout.table, layout.found, columns["id"], columns["system"]
-    said = table.source.columns.get(REPEATS, "").lower()
+    is_apart, which = said_of_repeats(table)
     fields = [found[field] for field in ("context", "question") if field in found]
     may_differ = fields or responses is not None or columns["annotator"] is None
-    if ids is None or systems is None or said not in ("", APART) or not may_differ:
+    if ids is None or systems is None or (which and not is_apart) or not may_differ:
         return {}
     answered = combined(ids.codes, systems.codes)
     # A few repeats by nobody in particular are seldom further ratings, so any text may show it.
@@ -199,7 +201,7 @@ def told_apart(
     if responses is not None and ("response" not in found or table.is_prose(found["response"])):
         texts["their responses"] = responses
     differing = {name: own for name, own in texts.items() if _differing(answered, own).any()}
-    if said and differing:
+    if is_apart and differing:
         variants = combined(*map(_by_letters, differing.values()))
         dialogues = columns["dialogue_id"] or ids
         return {
@@ -239,6 +241,15 @@ def with_implied_dialogues(table: Table, judgements: Judgements) -> Judgements:
     if dialogues is None:
         return judgements
     return replace(judgements, dialogue=Labels.coded(dialogues, judgements.unit.codes))
+
+
+def ask_if_in_two_dialogues(table: Table, judgements: Judgements, found: Mapping[str, int]) -> None:
+    try:
+        dialogue_names(judgements)
+    except InputError as error:
+        both = table.name_all([found[field] for field in ("dialogue_id", "id") if field in found])
+        advice = f"If the ids start again in each dialogue, add --column id={quote(both)}."
+        raise table.ask(f"e{str(error)[1:]}", advice=advice) from None
 
 
 def with_true_responses(layout: Layout, table: Judgements) -> Judgements:

@@ -17,7 +17,7 @@ from evalsite.judgements.metadata import is_quality
 PLACES = ("id", "system", "annotator", "criterion")
 UNNAMED = "rating"
 
-_SYSTEM_KEYS = ("system", "sys", "model", "systemname", "modelname", "systemid", "modelid")
+_SYSTEM_KEYS = ("system", "sys", "sysid", "model", "systemname", "modelname", "systemid", "modelid")
 _PLACE = re.compile(r"\{(\w*)\}")
 _SCALE = re.compile(r"[(\[]?\d+[-–]\d+[)\]]|\d+[)\]]")
 _GRID = re.compile(r"(?:\D*\d+(?P<mark>[:.)] | - ))?.+ \[(?P<row>[^][]+)\]")
@@ -146,10 +146,13 @@ def _place(texts: set[str], wanted: set[str]) -> str:
     return "system"
 
 
-def numbered_parts(table: Table, positions: Collection[int]) -> list[Part]:
+def numbered_parts(
+    table: Table, positions: Collection[int], system: int | None = None
+) -> list[Part]:
     """A row may hold several responses, as `system1`, `fluency1`, `system2` and `fluency2`.
 
-    Each part's `answers` are all its other columns, criteria or not.
+    Each part's `answers` are all its other columns, criteria or not. `system` is the column that
+    the user has named for one of the responses.
     """
     slots: dict[str, dict[str, int]] = {}
     for position in positions:
@@ -158,10 +161,16 @@ def numbered_parts(table: Table, positions: Collection[int]) -> list[Part]:
             slots.setdefault(found["slot"].lower(), {})[found["name"].strip(" _.").lower()] = (
                 position
             )
+    chosen = {name for columns in slots.values() for name, at in columns.items() if at == system}
     parts = []
     for columns in slots.values():
-        systems = [name for name in columns if key(name) in _SYSTEM_KEYS]
-        if systems and not holds_texts(table, columns[systems[0]]):
+        named = [name for name in columns if key(name) in _SYSTEM_KEYS]
+        # Beside `sysid`, a column `sys` may hold the system's response.
+        systems = sorted(named, key=lambda name: (table.is_prose(columns[name]), len(key(name))))
+        systems = [name for name in systems if not holds_texts(table, columns[name])]
+        if system is not None:
+            systems = [name for name in columns if name in chosen]
+        if systems:
             fields = {"system": columns.pop(systems[0])}
             for name in [name for name in columns if key(name) in KNOWN_KEYS - {"label"}]:
                 position = columns.pop(name)

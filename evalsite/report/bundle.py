@@ -21,7 +21,7 @@ from evalsite.corpus.writing import write_whole
 from evalsite.judgements import exports
 from evalsite.judgements.columns import rating_columns
 from evalsite.judgements.definitions import with_definitions
-from evalsite.judgements.directions import is_rank, names_faults
+from evalsite.judgements.directions import contradicted, is_rank, names_faults
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.question import Question
 from evalsite.judgements.scale import Scale
@@ -255,6 +255,8 @@ def _study_files(study: Rated, path: str) -> Iterator[StudyFiles]:
         keys = [criterion.key for criterion in criteria]
         # A key with a comma can't be listed, and only a file whose columns were all taken has one.
         listable = not any("," in key for key in keys)
+        doubted = [key for key in keys if is_rank(key) or names_faults(key)]
+        doubted += contradicted(study.table, criteria)
         yield replace(
             plain,
             columns={"criteria": ",".join(keys)} if listable else {},
@@ -262,9 +264,7 @@ def _study_files(study: Rated, path: str) -> Iterator[StudyFiles]:
             scale=level,
             lower_is_better=[one.key for one in criteria if not one.higher_is_better],
             higher_is_better=[
-                one.key
-                for one in criteria
-                if one.higher_is_better and (is_rank(one.key) or names_faults(one.key))
+                one.key for one in criteria if one.higher_is_better and one.key in doubted
             ],
             z_scores=study.z_scores,
         )

@@ -1,5 +1,8 @@
 """Whether more or less is better on simulated ratings and labels."""
 
+import re
+import zipfile
+
 import krippendorff
 import pandas as pd
 import pytest
@@ -69,3 +72,21 @@ def test_a_person_s_second_rating_is_no_agreement(write):
     board = evalsite.ratings(write("r.jsonl", rows), columns={"repeats": "all"})
     expected = krippendorff.alpha([kim, lee], level_of_measurement="ordinal")
     assert board.agreement[0].alpha == pytest.approx(expected)
+
+
+def test_a_fault_under_an_unfamiliar_name_is_asked_about_beside_a_sparse_quality(write):
+    overall = [1, 3, 5, 4] * 10
+    table = {"overall": overall, "clarity": [3, *[None] * 39], "edits": [5 - n for n in overall]}
+    said = {"columns": {"criteria": "overall,clarity,edits"}}
+    with pytest.raises(InputError, match=r"On 'edits'.*add --lower-is-better edits"):
+        board_of(write, table, **said)
+    assert board_of(write, table, higher_is_better=["edits"], **said).headings[2].arrow == "↑"
+
+
+def test_a_bundle_s_commands_say_a_direction_that_would_be_asked_about(write, tmp_path):
+    overall = [1, 3, 5, 4] * 10
+    table = {"overall": overall, "fluency": overall, "brevity": [6 - n for n in overall]}
+    board_of(write, table, higher_is_better=["brevity"], bundle=tmp_path / "b.zip")
+    with zipfile.ZipFile(tmp_path / "b.zip") as bundle:
+        (script,) = (bundle.read(name) for name in bundle.namelist() if name.endswith(".sh"))
+    assert re.search("--higher-is-better[ =]brevity", script.decode())

@@ -75,3 +75,25 @@ def test_texts_that_several_people_saw_under_one_id_are_asked_about(write):
 def test_any_white_space_may_stand_between_scores(write):
     path = write("r.tsv", "system mqm_score seg_id\nt5\t-5.0 1\nt5\t-1.0 2\nt5\tNone 3\n")
     assert evalsite.ratings(path).cell("t5", "mqm_score").value == -3
+
+
+@pytest.mark.parametrize("said", [{}, {"system": "sysid1"}])
+def test_each_response_in_a_row_has_its_own_system(write, said):
+    table = {"id": [1, 2], "sys1": ["i do not know", "see you"], "sysid1": ["base", "tuned"]}
+    table |= {"sys2": ["sure thing", "what is that"], "sysid2": ["tuned", "base"]}
+    table |= {"coherence1": [2, 4], "coherence2": [5, 1]}
+    assert means(write, table, **said) == {("base", "coherence"): 1.5, ("tuned", "coherence"): 4.5}
+
+
+def test_apart_can_be_said_together_with_which_rating_counts(write):
+    table = {"id": 1, "system": "a", "rater": "kim", "overall": [1, 5, 4]}
+    table["response"] = ["It took 11 3 years.", "It took 11.3 years.", "It took ten years."]
+    with pytest.raises(ColumnsNeeded, match="repeats=apart,first"):
+        means(write, table, repeats="apart")
+    assert means(write, table, repeats="apart,last") == {("a", "overall"): 4.5}
+
+
+def test_ids_that_start_again_in_each_dialogue_get_the_option_that_joins_them(write):
+    table = {"id": 1, "chat_id": ["x", "y"], "system": "a", "overall": [1, 5]}
+    with pytest.raises(ColumnsNeeded, match=r"in two dialogues.*--column id=chat_id,id"):
+        means(write, table)
