@@ -106,16 +106,6 @@ def to_list(cell: Any) -> list[Any]:
     return [] if cell is None or (isinstance(cell, str) and not cell.strip()) else [cell]
 
 
-def with_pairs_opened(items: list[Any]) -> list[Any]:
-    """Turns that are saved as `[question, answer]` or as `[speaker, text]`, as objects."""
-    if not items or not all(type(one) is list and len(one) == 2 for one in items):
-        return items
-    if 2 * sum(is_speaker(first) for first, _ in items) > len(items):
-        return [{"speaker": speaker, "text": text} for speaker, text in items]
-    turns = (turn for pair in items for turn in zip(("user", "system"), pair, strict=True))
-    return [{"speaker": speaker, "text": text} for speaker, text in turns if text]
-
-
 def to_texts(cell: Any, what: str) -> tuple[str, ...]:
     return tuple(to_text(item, what) for item in to_list(cell))
 

@@ -39,8 +39,7 @@ OUTPUT_FIELDS: Fields = {
 }
 RATING_FIELDS: Fields = {
     # Annotation tools number their rows in `id`, so beside `example_id` it is in doubt.
-    "id": "id exampleid sampleid instanceid itemid | uid guid example item mrid "
-    "| segid segmentid sentid sentenceid",
+    "id": "id exampleid sampleid instanceid itemid | uid guid example item mrid | segid segmentid",
     "system": "system | systemname systemid sys sysname model modelname variant team submissionid "
     "| modelid dialogmodel dialoguemodel | bot botname chatbot",
     "annotator": "annotator | annotatorid rater raterid worker workerid judge judgeid "

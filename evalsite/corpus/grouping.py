@@ -43,10 +43,6 @@ def dialogues_in_ids(source: Source, ids: Sequence[str]) -> list[str] | None:
     if source.has_chosen("dialogue_id") or not all(map(_WITH_TURN.fullmatch, ids[:50])):
         return None
     dialogues = [found[1] for found in map(_WITH_TURN.fullmatch, ids) if found]
-    first = _WITH_TURN.fullmatch(ids[0]) if ids else None
-    if first and re.search(rf"\d{re.escape(first[2])}\d+$", first[1]):
-        # In `7#1#0`, either of the last two numbers may be the turn, so `7` is the unit.
-        dialogues = [one.rpartition(first[2])[0] or one for one in dialogues]
     # A few domains may number their examples in the same way.
     if len(dialogues) < len(ids) or not 2 * _FEWEST <= len(set(dialogues)) <= len(set(ids)) / 1.2:
         return None

@@ -21,7 +21,10 @@ def read_json_table(source: Source) -> Table:
     if len(rows) == 1 and source.unit == "line" and isinstance(document := rows[0], dict):
         if isinstance(document.get("data"), list) and {"columns", "index"} & document.keys():
             return _from_pandas_split(source, document)
-        inner = _rows_of(document)
+        if isinstance(document.get(sheet := source.choices.get("sheet", "")), dict):
+            document, source.reading.sheet = document[sheet], sheet
+            rows = [document]
+        inner = None if source.columns.get("rows") in document else _rows_of(document)
         if len(inner or []) < len(document) and _is_keyed_by_text(document):
             raise source.error(
                 None,

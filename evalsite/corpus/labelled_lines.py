@@ -11,8 +11,13 @@ from evalsite.corpus.table import Table, require_fits
 
 _LABELLED = re.compile(r"([^\W\d][\w +-]{0,23}):(.*)", re.DOTALL)
 _RULE = re.compile(r"[\s=_*#-]*")
+_HEADING = re.compile(
+    r"[\W_]{0,99}(?:[^\W\d]+ ?#?)?\d+(?:/\d+)?[\W_]{0,99}"
+)  # such as `Example 17:`
 _TEXTS = keys_of(DATASET_FIELDS["reference"], OUTPUT_FIELDS["response"])
 _LINES_SEARCHED = 200
+
+Block = dict[str, list[str]]  # the texts of each label
 
 
 def read_labelled(source: Source) -> Table | None:
@@ -21,24 +26,10 @@ def read_labelled(source: Source) -> Table | None:
     is_delimited = has_header or source.name.suffix.lower() in (".csv", ".tsv")
     if is_delimited or not (labels := _usual_labels(source)):
         return None
-    blocks: dict[int, dict[str, list[str]]] = {}
-    block: dict[str, list[str]] = {}
-    last, skipped = "", 0
-    for number, line in enumerate(source.lines(), 1):
-        if _RULE.fullmatch(line):
-            last = ""
-        elif found := _LABELLED.fullmatch(line):
-            label = found[1]
-            if not last or (label == labels[0] != last and _is_whole(block, labels)):
-                block = blocks[number] = {}
-            block.setdefault(last := label, []).append(found[2].strip())
-        elif blocks and last:
-            problem = "this line has no label, unlike the others. Give each text one line."
-            raise source.error(number, problem)
-        else:
-            skipped += 1
+    blocks, loose = _blocks(source, labels)
     rows = {number: own for number, own in blocks.items() if _is_whole(own, labels)}
-    source.reading.leave_out(skipped + len(blocks) - len(rows), "no block of labelled texts")
+    _refuse_broken_texts(source, rows, loose, labels[0])
+    source.reading.leave_out(len(loose) + len(blocks) - len(rows), "no block of labelled texts")
     source.reading.format = "blocks of labelled lines"
     names = list(dict.fromkeys(label for own in rows.values() for label in own))
     require_fits(source, len(names), len(rows))
@@ -51,9 +42,47 @@ def read_labelled(source: Source) -> Table | None:
     return table
 
 
+def _blocks(source: Source, labels: list[str]) -> tuple[dict[int, Block], dict[int, str]]:
+    """The blocks, and the lines that are in none, by their numbers."""
+    blocks: dict[int, Block] = {}
+    block: Block = {}
+    last, loose = "", {}
+    for number, line in enumerate(source.lines(), 1):
+        if _RULE.fullmatch(line) or _HEADING.fullmatch(line):
+            last = ""
+        elif found := _LABELLED.fullmatch(line):
+            label = found[1]
+            if not last or (label == labels[0] != last and _is_whole(block, labels)):
+                block = blocks[number] = {}
+            block.setdefault(last := label, []).append(found[2].strip())
+        else:
+            loose[number] = line
+    return blocks, loose
+
+
+def _refuse_broken_texts(
+    source: Source, rows: dict[int, Block], loose: dict[int, str], first_label: str
+) -> None:
+    """A text's second line has no label, or one that few blocks have, such as `Note:`."""
+    times = Counter(label for block in rows.values() for label in block)
+    start, end = min(rows, default=0), max(rows, default=0)
+    broken = [number for number in loose if start < number < end]
+    broken += [
+        number
+        for number, block in rows.items()
+        if any(
+            2 * times[one] < len(rows) and before != first_label for before, one in pairwise(block)
+        )
+    ]
+    if broken:
+        problem = "a text here seems to go on over several lines. Save the table as JSON Lines."
+        raise source.error(min(broken), problem)
+
+
 def _usual_labels(source: Source) -> list[str]:
     """Those that recur, if nearly all lines have one and some label names a reference or output."""
-    top = [line for line in islice(source.lines(), _LINES_SEARCHED) if not _RULE.fullmatch(line)]
+    lines = islice(source.lines(), _LINES_SEARCHED)
+    top = [line for line in lines if not (_RULE.fullmatch(line) or _HEADING.fullmatch(line))]
     times = Counter(found[1] for found in map(_LABELLED.fullmatch, top) if found)
     labels = [label for label in times if times[label] > 1]
     is_usual = sum(map(times.__getitem__, labels)) >= 0.8 * len(top)
@@ -67,7 +96,7 @@ def _names_texts(label: str) -> bool:
     return not _TEXTS.isdisjoint([key(label), *words_in(label)])
 
 
-def _is_whole(block: dict[str, list[str]], labels: list[str]) -> bool:
+def _is_whole(block: Block, labels: list[str]) -> bool:
     """A log's summary, such as `BLEU: 2.4`, has none of the texts."""
     return any(label in block for label in labels if _names_texts(label))
 

@@ -95,7 +95,7 @@ _KINDS = [
         _BARE,
     ),
     _Kind(
-        re.compile(r"(?i)\A\W*(?:[bse]os|start|go|cls)\W*\s|\s\W*(?:eo[stu]|end|stop)[^\w.!?]*\Z"),
+        re.compile(r"(?i)\A\W*(?:[bse]os|start|go|cls)\W*\s|\b(?:eo[stu]|end|stop)[^\w.!?]*+\Z"),
         0.9,
         "marks of a text's start or end",
         _BARE,

@@ -1,7 +1,6 @@
 """Plain text whose lines each hold several texts, as in `inform(food=thai) & It is Thai.`"""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from shlex import quote
 
@@ -36,10 +35,11 @@ def table_of_marked_lines(source: Source) -> Table | None:
     spaced = re.compile(rf"\s{re.escape(mark)}\s")
     separator = spaced if spaced.search(first) else re.compile(re.escape(mark))
     rows = list(map(separator.split, source.lines()))
-    usual, times = Counter(map(len, rows)).most_common(1)[0]
-    wider = [number for number, row in enumerate(rows, 1) if len(row) > usual]
-    if wider and times > 0.8 * len(rows):
-        problem = f"this line has '{mark}' more often than most, so one may belong to a text."
+    # Only a mark that no sentence has may stand between any number of references.
+    fewest = min((len(row) for row in rows if len(row) > 1), default=1)
+    wider = [number for number, row in enumerate(rows, 1) if len(row) > fewest]
+    if wider and not re.match(r"\|\||[<\[_]", mark):
+        problem = f"this line has '{mark}' more often than others, so one may belong to a text."
         raise source.error(wider[0], f"{problem} Save the file as a table.")
     source.reading.format, source.reading.header_row = f"plain text, cut at '{mark}'", 0
     table = table_of_rows(source, [], range(1, len(rows) + 1), rows)

@@ -21,7 +21,7 @@ from evalsite.corpus.joined_outputs import EXPORTS, SystemOutputs, joined_output
 from evalsite.corpus.joining import ABSENT, BY_ORDER, Join, require_count
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.model import Example, Likelihood, Response, Usage
-from evalsite.corpus.output_files import ask_if_only_in_order, pooled_files
+from evalsite.corpus.output_files import ask_if_only_in_order, is_empty_part, pooled_files
 from evalsite.corpus.output_texts import responses_in, to_responses
 from evalsite.corpus.questions import asking
 from evalsite.corpus.readers.listed_turns import table_of_turns
@@ -94,8 +94,7 @@ def read_systems(
     that it has the first examples. Errors give the file's `title`, or else its name.
     """
     with open_sources([Path(path)], **choices) as everything:
-        # A GPU that got no examples leaves an empty file.
-        sources = [one for one in everything if one.size] or everything[:1]
+        sources = [one for one in everything if not is_empty_part(one)] or everything[:1]
         source = sources[0]
         if title and len(sources) == 1:
             source.title = title

@@ -1,10 +1,8 @@
 """Several sheets or files as one table, with a column that says where each row is from."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 
 from evalsite.corpus.columns import key
-from evalsite.corpus.files import plain_name
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table, require_fits
 
@@ -20,16 +18,6 @@ class PooledRow(int):
 
     def __str__(self) -> str:
         return self.place
-
-
-def file_names(sources: Sequence[Source]) -> list[str]:
-    """Each file's own name, or else that of its folder."""
-    stems = [PurePath(plain_name(source.name.name)).stem for source in sources]
-    folders = [source.name.parent.name for source in sources]
-    if len(set(stems)) < len(stems) == len(set(folders)):
-        return folders
-    pairs = zip(stems, folders, strict=True)
-    return [stem if stems.count(stem) == 1 else folder for stem, folder in pairs]
 
 
 def unlike_the_first(tables: Mapping[str, Table]) -> list[str]:
@@ -70,7 +58,7 @@ def pooled(
     parts = zip(owners, tables.values(), strict=True)
     columns.append([owner for owner, table in parts for _ in table.numbers])
     whole = Table(source, [*names.values(), column], columns, numbers)
-    whole.owners, whole.lacking = len(names), lacking if source.is_json else {}
+    whole.owners, whole.lacking = len(names), lacking
     whole.uncalculated = [
         position
         for position, name in enumerate(names)

@@ -287,6 +287,8 @@ class Source:
         lists = [name for name, raw in document.items() if _LIST_OF_OBJECTS.match(memoryview(raw))]
         if (chosen := self.choices.get("sheet")) in lists:
             return str(chosen)
+        if self.columns.get("rows") in lists:
+            return ""  # The document is one record, such as a dialogue.
         if any(key(name) in DIALOGUE_KEYS for name in document) or all(map(looks_like_id, lists)):
             return ""
         texts = (name for name, raw in document.items() if memoryview(raw)[:1] == b'"')
@@ -295,6 +297,7 @@ class Source:
         usual = [name for name in lists if name in _USUAL_KEYS]
         if len(usual or lists) > 1:
             advice = f"Choose one with {option(self.kind, 'sheet')} KEY."
+            advice += f" If the file is one dialogue, add {option(self.kind, 'column')} rows=KEY."
             raise self.error(None, f"the keys {some(lists)} all hold records. {advice}")
         return (usual or lists)[0]
 

@@ -91,6 +91,15 @@ class Table:
         part.other_sheets, part.uncalculated = self.other_sheets, self.uncalculated
         return part
 
+    def places(self) -> list[int]:
+        """Each row's place from 1, counting those that the user has left out."""
+        if not self.left_out or len(set(self.numbers)) < len(self):
+            return list(range(1, len(self) + 1))
+        places = {
+            number: at for at, number in enumerate(sorted([*self.numbers, *self.left_out]), 1)
+        }
+        return [places[number] for number in self.numbers]
+
     def cells(self, position: int | None, most: int | None = None) -> list[Any]:
         """A column as it was written. JSON may hold lists, numbers and None there."""
         if position is None:

@@ -20,9 +20,9 @@ def read_table(source: Source) -> Table | None:
         if table is not None:
             _add_partitions(table)
             source.choices = for_header(source.choices, str(source.name), table.header)
-            # A rating tool's own rows are left out first, and a list of rows is opened first.
-            if source.kind != "ratings" and not source.columns.get(ROWS):
-                source.cache["table"] = without_named_rows(table)
+            if source.kind != "ratings":  # A rating tool's own rows are left out first.
+                will_open = bool(source.columns.get(ROWS))
+                source.cache["table"] = without_named_rows(table, will_open)
     return source.cache["table"]
 
 

@@ -20,7 +20,7 @@ MOST_WORDS, LONGEST_WORD = 20, 60
 
 _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[-+]?\d\d?)?")
 # `5 - excellent`, `5 (best)` and `Excellent (5)`.
-_DESCRIBED = re.compile(r"(-?\d{1,3})\s*[-–=:.(]\s*[^\W\d][^\d]{0,60}|[^\d]{1,60}\((-?\d{1,3})\)")
+_DESCRIBED = re.compile(r"(-?\d{1,3})\s*[-–=:.(]\s*[^\W\d][^\d]{0,200}|[^\d]{1,200}\((-?\d{1,3})\)")
 _NEARLY = re.compile(r"[-+(]?[\d.,]+(\s*%|/\d+|\s+\D.{0,20})")
 # A spreadsheet in a German locale makes `04. Mai` of 4.5.
 _DATE = re.compile(r"\d+[.-] ?(jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\.?")

@@ -18,12 +18,19 @@ from evalsite.judgements.worded_scales import DEGREE, NEGATION
 from evalsite.stats.samples import Floats
 
 _FAULTS = re.compile(
-    r"(error|mistake|hallucinat(ion|ed)|omission|contradict(ion|ory)|toxic(ity)?|irrelevan(t|ce)"
+    r"\b(error|mistake|hallucinat(ion|ed)|omission|contradict(ion|ory)|toxic(ity)?|irrelevan(t|ce)"
     r"|incoheren(t|ce)|inconsisten(t|cy)|(offensive|harmful|unsafe|unfaithful|ungrammatical"
     r"|incorrect|inappropriate)(ness)?)s?( count| label| flag)?$"
 )
 _UNWANTED = keys_of("bad poor terrible wrong fail lose loss worse minor major critical severe")
 _WANTED = PRAISE | keys_of("good excellent perfect agree win better pass supported safe")
+_GOOD = PRAISE | keys_of(
+    "overall quality fluency adequacy relevance coherence naturalness informativeness correctness "
+    "accuracy factuality faithfulness helpfulness appropriateness consistency grammaticality "
+    "clarity readability specificity engagingness sensibleness interestingness completeness "
+    "conciseness simplicity empathy safety"
+)
+_DENIALS = keys_of("no not non without avoids free")
 _VAGUE = ("label", "class", "flag", "annotation", "verdict")
 _STRONG, _STANDARD_ERRORS = 0.3, 4  # A correlation beyond both is evidence against a name.
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COMPARED = 20, 5_000, 10
@@ -51,7 +58,7 @@ def is_rank(key: str) -> bool:
 def names_faults(key: str) -> bool:
     """Such as `omissions` or `has_error`. Where it starts at 0, it counts or marks them."""
     words = words_in(key)
-    is_denied = not {"no", "not", "non", "without", "avoids", "free"}.isdisjoint(words)
+    is_denied = not _DENIALS.isdisjoint(words)
     return bool(_FAULTS.search(" ".join(words))) and not is_denied
 
 
@@ -77,20 +84,20 @@ def contradicted(table: Judgements, scales: Sequence[Scale]) -> list[str]:
     Some corpora write 1 under `errors` where there is none, and many a fault has another name.
     """
     scales = [one for one in scales if one.key in table.answers]
-    qualities = [
-        one.key
-        for one in scales
-        if one.higher_is_better and is_quality(one.key) and not names_faults(one.key)
-    ]
+    sure = [one.key for one in scales if one.higher_is_better and _is_surely_good(one.key)]
     found = []
-    for one in scales:
-        others = [table.answers[key] for key in qualities[:_MOST_COMPARED] if key != one.key]
+    for one in [one for one in scales if one.key not in sure]:
         own = table.answers[one.key] * (1 if one.higher_is_better else -1)
-        evidence = [r for other in others if (r := _correlation(own, other)) is not None]
-        # Of two qualities that go against each other, either may be the odd one.
-        if len(evidence) > (one.key in qualities) and np.median(evidence) < -_STRONG:
+        correlations = (_correlation(own, table.answers[key]) for key in sure[:_MOST_COMPARED])
+        evidence = [r for r in correlations if r is not None]
+        if evidence and np.median(evidence) < -_STRONG:
             found.append(one.key)
     return found
+
+
+def _is_surely_good(key: str) -> bool:
+    words = words_in(key)
+    return not _GOOD.isdisjoint(words) and _DENIALS.isdisjoint(words) and not names_faults(key)
 
 
 def refuse_contradicted(table: Judgements, scales: Sequence[Scale], said: Collection[str]) -> None:
@@ -125,7 +132,7 @@ def assumptions(table: Judgements, questions: Sequence[Question], said: Iterable
     for one in questions:
         if isinstance(one, Label):
             less += map(one.column_key, one.unwanted)
-            unranked += map(one.column_key, one.unranked)
+            unranked += map(one.column_key, one.unranked or ())
         elif isinstance(one, Scale) and not one.higher_is_better:
             less.append(one.key)
         elif isinstance(one, Scale) and _is_vague(one.key):

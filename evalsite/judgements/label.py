@@ -1,6 +1,7 @@
 """A question whose answer is one or several words. A system has a score for each: its share."""
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from evalsite.judgements.design import RatingDesign
@@ -19,7 +20,7 @@ class Label(Question, frozen=True):
     unwanted: tuple[str, ...] = ()
     several: bool = False  # An answer is then a list of words, which may be empty.
     # The words of which nobody has said whether more or less is better.
-    unranked: tuple[str, ...] = ()
+    unranked: tuple[str, ...] | UnsetType = UNSET
 
     def column_key(self, word: str) -> str:
         return f"{self.key}: {word}"
@@ -57,6 +58,6 @@ class Label(Question, frozen=True):
 
     def _column(self, design: RatingDesign, word: str, values: Floats, found: Agreement) -> Column:
         column = self._scale(word).means(design, values, "nominal", found)
-        if word in self.unranked:
+        if word in (self.unranked or ()):
             return replace(column, ranked=False, estimator=Descriptive())
         return column

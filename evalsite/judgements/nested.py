@@ -69,6 +69,8 @@ def _choose(table: Table, named: str, first: int) -> int | None:
     """
     if named:
         (position,) = table.chosen(ROWS, named)
+        if position < first:
+            raise table.ask(f"'{table.header[position]}' is not inside the list before it.", ROWS)
         if not holds_objects(table.cells(position)):
             raise table.ask(f"'{table.header[position]}' does not hold lists of objects.", ROWS)
         return position

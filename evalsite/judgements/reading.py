@@ -14,7 +14,6 @@ from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.limits import NAME_CHARACTERS
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.outputs import system_name
-from evalsite.corpus.pooling import file_names
 from evalsite.corpus.questions import asking
 from evalsite.corpus.reading import Reading, some
 from evalsite.corpus.source import Source
@@ -112,7 +111,7 @@ def read_rated_tables(
     """With `needs_texts`, a table must also have the responses and what they answer."""
     tables = []
     with open_sources([Path(path)], **choices) as sources:
-        names, whole = file_names(sources), system_name(Path(path).resolve())
+        names, whole = several_files.file_names(sources), system_name(Path(path).resolve())
         are_people = several_files.are_annotators(names)
         for source, name in zip(sources, names, strict=True):
             with asking(source, "ratings", fields := list(QUESTIONED), []):
@@ -205,6 +204,8 @@ def read_rated_table(
         source.reading.notes.append("The system is named after its file or folder.")
     if columns["id"] is None and layout.found.keys().isdisjoint(INPUTS):
         columns["id"] = by_row(table, export.lists)[rows]
+        if is_one_of_many:
+            source.reading.notes.append("Rows in the same place of each file are one example.")
     if (dialogues := columns["dialogue_id"]) and max(map(len, dialogues.names)) > NAME_CHARACTERS:
         columns["dialogue_id"] = by_text(table, [layout.found["dialogue_id"]])[rows]
     if keys := key_columns(layout, columns["id"], systems, rows):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, Literal
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from evalsite.errors import InputError
@@ -77,14 +78,14 @@ def _label(
         if (key := stated.column_key(word).lower()) in lower or key in higher:
             wanted[word] = key in higher
         elif word in stated.words:
-            wanted[word] = None if word in stated.unranked else word not in stated.unwanted
+            wanted[word] = None if word in (stated.unranked or ()) else word not in stated.unwanted
         else:
             wanted[word] = is_wanted(word, words, stated.key)
     return replace(
         stated,
         words=words,
         unwanted=tuple(word for word in words if wanted[word] is False),
-        unranked=tuple(word for word in words if wanted[word] is None),
+        unranked=tuple(word for word in words if wanted[word] is None) or UNSET,
         several=any(isinstance(answer, list | tuple) for answer in answers.tolist()),
     )
 

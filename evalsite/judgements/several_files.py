@@ -1,11 +1,24 @@
 """A folder or an archive of ratings may have a file for each system, or for each annotator."""
 
+from pathlib import Path
+
 from evalsite.corpus.evidence import letters
+from evalsite.corpus.files import plain_name
 from evalsite.corpus.pooling import FILE_COLUMN
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table
 from evalsite.judgements.rated_table import RatedTable
 from evalsite.judgements.wide import evident_pattern
+
+
+def file_names(sources: list[Source]) -> list[str]:
+    """Each file's own name, or else that of its folder."""
+    stems = [Path(plain_name(source.name.name)).stem for source in sources]
+    folders = [source.name.parent.name for source in sources]
+    if len(set(stems)) < len(stems) == len(set(folders)):
+        return folders
+    pairs = zip(stems, folders, strict=True)
+    return [stem if stems.count(stem) == 1 else folder for stem, folder in pairs]
 
 
 def are_annotators(names: list[str]) -> bool:

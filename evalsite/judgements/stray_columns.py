@@ -29,13 +29,15 @@ def without_strays(table: Table, parts: list[Part], cells: Callable[[int], Cells
     if not (plain := pieces.keys() - doubtful):
         return parts
     highest = max((number for at in plain for number in cells(at).numbers.values()), default=0)
-    strays = {
+    # A system may be called `run2` or `multi_turn`, but then other columns share its criterion.
+    doubtful = [
         at
         for at in doubtful
-        if is_metadata(pieces[at].get("criterion", UNNAMED))
-        or max(cells(at).numbers.values(), default=0) > max(10, 2 * highest)
-    }
-    unsure = [at for at in doubtful if at not in strays and at not in shared]
+        if at not in shared or is_metadata(pieces[at].get("criterion", UNNAMED))
+    ]
+    limit = max(10, 2 * highest)
+    strays = {at for at in doubtful if max(cells(at).numbers.values(), default=0) > limit}
+    unsure = [at for at in doubtful if at not in strays]
     if unsure and not accepts_the_rest(table):
         unused = quote(table.name_all([*named_unused(table), *unsure]))
         raise table.ask(

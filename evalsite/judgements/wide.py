@@ -169,7 +169,7 @@ def numbered_parts(
         systems = sorted(named, key=lambda name: (table.is_prose(columns[name]), len(key(name))))
         systems = [name for name in systems if not holds_texts(table, columns[name])]
         if system is not None:
-            systems = [name for name in columns if name in chosen]
+            systems = [name for name in named if name in chosen]
         if systems:
             fields = {"system": columns.pop(systems[0])}
             for name in [name for name in columns if key(name) in KNOWN_KEYS - {"label"}]:

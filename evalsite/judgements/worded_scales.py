@@ -46,7 +46,8 @@ def _place(word: str, others: Collection[str]) -> int | None:
         place = -2
     else:
         return None
-    return place * (1 if degree[1] in _WEAK else 3) // 2 if degree else place
+    is_weak = degree and (degree[1] in _WEAK or word.startswith("not very"))
+    return place * (1 if is_weak else 3) // 2 if degree else place
 
 
 def ask_if_scale(table: Table, columns: Iterable[Cells]) -> None:

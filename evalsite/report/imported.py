@@ -23,11 +23,17 @@ _LOWER = re.compile(
     r"(?:$|[\W_])",
     re.IGNORECASE,
 )
+# Such as `reciprocal_rank`, `error_free` and `f1_tokens`.
+_HIGHER = re.compile(
+    r"(?:^|[\W_])(?:reciprocal|no|non|not|free|without|f1|accuracy|precision|recall|match|overlap)"
+    r"(?:$|[\W_])",
+    re.IGNORECASE,
+)
 _SPEED = re.compile(r"(?:[\W_]per[\W_]|/)(?:s|secs?|second)$", re.IGNORECASE)
 # Names of a text's size, of which neither more nor less is better.
 _SIZE = re.compile(
     r"(?:^|[\W_])(?:len|length|tokens|words|chars|characters|(?:token|word|char)_?count)$"
-    r"|^(?:len|length|tokens)[\W_](?!per|norm|penalt|accuracy|f1|score)",
+    r"|^(?:len|length|tokens)[\W_](?!per|norm|penalt|score)",
     re.IGNORECASE,
 )
 
@@ -43,7 +49,7 @@ def imported_key(name: str, metrics: Collection[str]) -> str:
 
 def direction_by_name(name: str) -> Direction:
     words = re.sub("(?<=[a-z])(?=[A-Z][a-z])", "_", name)
-    if _SPEED.search(words):
+    if _SPEED.search(words) or _HIGHER.search(words):
         return "higher"
     return "lower" if _LOWER.search(words) else "neither" if _SIZE.search(words) else "higher"
 

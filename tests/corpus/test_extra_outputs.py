@@ -122,3 +122,10 @@ def test_outputs_for_just_the_examples_with_a_reference_are_told_how_to_fit(writ
         evalsite.score(dataset, outputs := write("o.txt", "Hello.\nAny time.\n"))
     board = evalsite.score(dataset, outputs, columns={"without": "reference="})
     assert board.cell("o", "rouge1").value == 100
+
+
+def test_a_record_is_left_out_before_its_list_is_opened(write):
+    turns = [{"speaker": "user", "text": "Hi."}, {"speaker": "bot", "text": "Hello."}]
+    path = write("d.jsonl", [{"id": "a", "log": turns}, {"id": "b", "log": "It timed out."}])
+    examples = read_dataset(path, columns={"rows": "log", "without": "id=b"}).examples()
+    assert [one.id for one in examples] == ["a:1"]

@@ -71,12 +71,10 @@ def test_parts_without_ids_are_not_taken_to_follow_each_other(write, read, tmp_p
     assert read(tmp_path / "t5", columns={"id": ""}) == {"": T5}
 
 
-@pytest.mark.parametrize("lacking", [slice(1), slice(None)])
-def test_a_fault_names_its_own_file_and_line(write, read, tmp_path, lacking):
+def test_a_fault_names_its_own_file_and_line(write, read, tmp_path):
     write("t5/part0.jsonl", rows(T5, slice(3)))
     later = [{**row, "note": "ok"} for row in rows(T5, slice(3, None))]
-    for row in later[lacking]:
-        del row["output"]
+    del later[0]["output"]
     write("t5/part1.jsonl", later)
     with pytest.raises(InputError, match=r"line 1 of 't5/part1\.jsonl': the key 'output' is miss"):
         read(tmp_path / "t5")
@@ -130,3 +128,27 @@ def test_words_are_checked_even_if_the_user_says_that_rows_are_in_order(write):
     references = [f"{text}." for text in texts]
     with pytest.raises(InputError, match="not in the examples' order"):
         evalsite.score(references, write("o.jsonl", batch), output_columns={"id": ""})
+
+
+@pytest.mark.parametrize(
+    ("files", "systems"),
+    [
+        (["t5/rank0", "t5/rank1", "gpt/rank0"], ["t5", "gpt"]),
+        (["a/p.rank0", "a/p.rank1", "b/p"], ["a", "b"]),
+        (["a/t5.rank0", "a/t5.rank1", "b/t5", "b/gpt"], ["a/t5", "b/t5", "b/gpt"]),
+    ],
+)
+def test_folders_name_the_systems_where_files_do_not(write, read, tmp_path, files, systems):
+    for at, name in enumerate(files):
+        write(f"all/{name}.jsonl", rows(T5, slice(at, None, 2) if at < 2 else slice(None)))
+    assert read(tmp_path / "all") == dict.fromkeys(systems, T5)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"), [("", "the file is empty"), ("id,text_out\na,Hi\n", "another name")]
+)
+def test_a_system_s_file_without_outputs_is_refused(write, read, tmp_path, other, message):
+    write("all/t5.csv", pl.DataFrame(rows(T5)).write_csv())
+    write("all/gpt.csv", other)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "all")

@@ -26,7 +26,7 @@ def test_a_log_of_labelled_lines_is_a_table(write, rule):
     blocks = ("Context:{input}\nPred: {pred}\nRef:{ref}\n".format(**row) + rule for row in ROWS)
     log = "Results of epoch 3\n" + "".join(blocks)
     assert bleu(write("log.txt", log)) == BLEU
-    with pytest.raises(InputError, match="line 4: this line has no label"):
+    with pytest.raises(InputError, match="line 4: a text here seems to go on"):
         bleu(write("log.txt", log.replace("until ten", "until\nten") + log[19:]))
 
 
@@ -138,3 +138,37 @@ def test_turns_may_be_saved_in_pairs(write, has_names):
         ("system", GOLD[-1]),
         ("user", "Thanks."),
     ]
+
+
+def test_pairs_with_ordinary_names_are_speakers_and_texts(write):
+    turns = [["Kim", ASKED[0]], ["Lee", GOLD[0]]]
+    path = write("d.jsonl", [{"dialog": turns}] * 2)
+    assert replies(path, rows="dialog", system_speaker="Lee") == [(ASKED[0], GOLD[0])] * 2
+    assert replies(write("f.jsonl", [{"context": turns, "ref": "Bye."}])) == [(GOLD[0], "Bye.")]
+
+
+def test_a_line_such_as_a_step_is_part_of_a_reply_or_is_refused(write):
+    def saved(user, system):
+        text = f"{user}: How?\n{system}: Like this.\nStep 1: Open it."
+        return write("d.jsonl", [{"dialogue": text}] * 2)
+
+    assert replies(saved("User", "Bot"), rows="dialogue")[0][1] == "Like this.\nStep 1: Open it."
+    with pytest.raises(InputError, match="'Step 1:' starts a line"):
+        replies(saved("Mrs. Lee", "Doctor"), rows="dialogue", system_speaker="Doctor")
+
+
+@pytest.mark.parametrize("more", ["\nAnd more.\n", "Note: it may be late.\n"])
+def test_a_labelled_text_of_several_lines_is_refused(write, more):
+    block = "Example {0}:\nContext: {input}\nRef: {ref}\nPred: {pred}\n"
+    blocks = [block.format(n, **row) for n, row in enumerate(ROWS * 3)]
+    assert bleu(write("log.txt", "".join(blocks)), columns={"id": ""}) == BLEU
+    with pytest.raises(InputError, match="several lines"):
+        bleu(write("log.txt", "".join([blocks[0], more, *blocks[1:]])))
+
+
+def test_a_file_may_be_one_dialogue_or_keep_its_rows_by_id_under_a_key(write):
+    turns = [{"speaker": "user", "text": "Hi."}, {"speaker": "bot", "text": "Hello."}]
+    record = {"dialogue_id": 1, "utterances": turns, "votes": [{"score": 5}, {"score": 4}]}
+    assert replies(write("one.json", json.dumps(record)), rows="utterances") == [("Hi.", "Hello.")]
+    path = write("d.json", json.dumps({"first": dict(enumerate(ROWS)), "second": {}}))
+    assert bleu(path, sheet="first") == BLEU

@@ -18,7 +18,12 @@ def board_of(write, table, **options):
 
 @pytest.mark.parametrize(
     ("name", "is_higher", "is_noted"),
-    [("label", True, True), ("is_inconsistent", False, False), ("fluency_label", True, False)],
+    [
+        ("label", True, True),
+        ("is_inconsistent", False, False),
+        ("fluency_label", True, False),
+        ("inoffensive", True, False),
+    ],
 )
 def test_which_of_0_and_1_is_good_comes_from_the_name_or_is_pointed_out(
     write, name, is_higher, is_noted

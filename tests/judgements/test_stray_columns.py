@@ -19,7 +19,7 @@ def means(write, table, **columns):
 
 @pytest.mark.parametrize(
     "stray",
-    [{"episode_idx": ROWS}, {"t5_time": [3, 4] * 12}, {"prompt_size": range(40, 64)}],
+    [{"episode_idx": ROWS}, {"t5_time": [30, 40] * 12}, {"prompt_size": range(40, 64)}],
 )
 def test_bookkeeping_is_no_system_and_no_criterion(write, stray):
     assert means(write, FLUENCY | stray, wide="{system}_{criterion}") == {
@@ -47,10 +47,10 @@ def test_a_winner_may_be_a_code_for_no_answer(write):
     assert pd.Series(answers).dropna().tolist() == [1, 1]
 
 
-def test_ids_of_three_numbers_are_grouped_by_the_first(write):
-    rows = "".join(f"{item}#{n}#{n % 2},a,3\n" for item in range(12) for n in range(3))
+def test_in_an_id_of_three_numbers_the_last_is_the_turn(write):
+    rows = "".join(f"{item % 2}_{item}_{n},a,3\n" for item in range(12) for n in range(3))
     table = read_ratings(write("r.csv", "id,system,fluency\n" + rows))
-    assert sorted(map(int, table.dialogue.distinct())) == list(range(12))
+    assert len(table.dialogue.distinct()) == 12
 
 
 def test_comparisons_with_one_instruction_are_one_dialogue(write):

@@ -228,7 +228,7 @@ def test_the_dialogue_may_be_part_of_the_id(write, is_preferences):
 
 @pytest.mark.parametrize(
     ("form", "dialogues"),
-    [("d{}:{}", 12), ("d{}_t{}", 12), ("d{}{}", 1), ("7#{}#{}", 1), ("d{1}_{0}", 1)],
+    [("d{}:{}", 12), ("d{}_t{}", 12), ("d{}{}", 1), ("7#{}#{}", 12), ("d{1}_{0}", 1)],
 )
 def test_ids_may_name_the_dialogue_and_the_turn(write, form, dialogues):
     table = pd.DataFrame({"id": [form.format(n // 2, n % 2) for n in range(24)], "system": "a"})

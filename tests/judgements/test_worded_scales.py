@@ -12,6 +12,7 @@ AGREEMENT = ["strongly disagree", "disagree", "neutral", "agree", "strongly agre
 SCALES = [
     AGREEMENT,
     ["very poor", "poor", "fair", "good", "very good"],
+    ["not helpful", "not very helpful", "helpful", "very helpful"],
     ["terrible", "bad", "okay", "good", "excellent"],
     ["not at all natural", "somewhat unnatural", "neutral", "somewhat natural", "very natural"],
 ]
@@ -41,7 +42,7 @@ def test_a_point_of_agreement_that_nobody_chose_is_offered_too(write):
         evalsite.ratings(saved(write, AGREEMENT[1:])[0])
 
 
-@pytest.mark.parametrize("words", [SCALES[0], SCALES[1], SCALES[3]])
+@pytest.mark.parametrize("words", [SCALES[0], SCALES[1], SCALES[4]])
 def test_no_system_wins_on_its_share_of_a_scale_s_lowest_words(write, words):
     board = evalsite.ratings(saved(write, words, ["verdict"])[0], columns={"points": ""})
     lower = {one.key for one in board.headings if not one.higher_is_better}

@@ -27,6 +27,7 @@ from evalsite.corpus.readers.flat_columns import (
 from evalsite.corpus.readers.list_cells import cells_with_lists, optional_column, said_of_lists
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.readers.shared_ids import merged
+from evalsite.corpus.readers.written_turns import with_pairs_opened
 from evalsite.corpus.reading import counted
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import Source
@@ -81,7 +82,7 @@ def examples_of(
         return optional_column(table, field, found[field], convert, mark)
 
     splits = splits_of(table, found.get("split"))
-    contexts = cells_with_lists(table, found.get("context"))
+    contexts = with_pairs_opened(cells_with_lists(table, found.get("context")), keeps_names=False)
     if "question" in found:
         contexts = list(map(_with_question, contexts, table.texts(found["question"])))
     names, dialogues = ids or _ids(table, found, splits), table.texts(found.get("dialogue_id"))
@@ -202,8 +203,8 @@ def _ids(table: Table, found: dict[str, int], splits: list[str]) -> list[str]:
         inputs = list(zip(splits, acts, strict=True))
     elif table.left_out and len(set(table.numbers)) == len(table):
         # Outputs may have a line for every row, so a row that is left out keeps its number.
-        places = {number: next(numbers) for number in sorted([*table.numbers, *table.left_out])}
-        return [str(places[number]) for number in table.numbers]
+        own = [next(numbers) for _ in range(len(table) + len(table.left_out))]
+        return [str(own[place - 1]) for place in table.places()]
     else:
         return [str(next(numbers)) for _ in splits]
     ids = {given: str(next(numbers)) for given in dict.fromkeys(inputs)}
@@ -253,14 +254,14 @@ def _entities(cell: Any) -> tuple[str, ...] | None:
 
 
 def _with_question(context: Any, question: str) -> Any:
-    return [*cells.with_pairs_opened(cells.to_list(context)), question] if question else context
+    return [*cells.to_list(context), question] if question else context
 
 
 def _context(cell: Any) -> tuple[Turn, ...]:
     """One text is the user's. In a list of texts the speakers alternate, and the user is last."""
     if cells.is_one_text(cell):
         return (Turn("user", text),) if (text := cell.strip()) else ()
-    items = cells.with_pairs_opened(cells.to_list(cell))
+    items = cells.to_list(cell)
     turns = []
     for position, item in enumerate(items):
         speaker: cells.Speaker = "user" if (len(items) - position) % 2 else "system"

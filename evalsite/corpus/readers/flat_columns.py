@@ -133,7 +133,7 @@ def _ask_if_own_numbers(table: Table, used: list[int]) -> None:
         if not as_text(table.cells(position, 1)[0]).strip().isdecimal():
             continue
         name, values = table.header[position], [as_text(one) for one in table.cells(position)]
-        if len(set(values)) == len(values) and values != [*map(str, range(1, len(values) + 1))]:
+        if len(set(values)) == len(values) and values != list(map(str, table.places())):
             raise table.ask(
                 f"'{name}' may hold the examples' ids. Otherwise they are numbered from 1.",
                 advice=f"If so, add --column id={quote(name)}. If not, add --column id=.",

@@ -1,8 +1,6 @@
 """A dataset whose records each hold a dialogue's turns, as a table with a row for each turn."""
 
-import re
 from itertools import groupby
-from typing import Any
 
 from evalsite.corpus import cells, lists
 from evalsite.corpus.columns import (
@@ -11,18 +9,13 @@ from evalsite.corpus.columns import (
     TURN_FIELDS,
     candidates,
     key,
-    names_ids,
 )
 from evalsite.corpus.filtering import without_named_rows
 from evalsite.corpus.lists import ROWS
+from evalsite.corpus.readers.written_turns import as_objects
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import BETWEEN, Table
 from evalsite.corpus.tables import read_table
-
-_END_OF_TURN = re.compile(r"__eou__|<eou>|\|\|\|+")
-_NAME = r"#?[^\W\d][\w \xa0#-]{0,24}"
-_SPOKEN = re.compile(rf"\s*(?P<speaker>{_NAME}):\s(?P<text>.*)", re.DOTALL)
-_NEXT_SPEAKER = re.compile(rf"\n(?= *{_NAME}:\s)")
 
 
 def table_of_turns(source: Source) -> Table | None:
@@ -30,7 +23,7 @@ def table_of_turns(source: Source) -> Table | None:
     table = read_table(source)
     if not table or "records" in source.cache or (position := _choose(table)) is None:
         return table
-    turns = [_objects(cell, table.mark) for cell in table.cells(position)]
+    turns = as_objects(table, position)
     if not lists.holds_objects(turns):
         odd = (row for row, own in enumerate(turns) if own and not lists.holds_objects([own]))
         place = f"{source.unit} {table.numbers[next(odd, 0)]}"
@@ -50,9 +43,7 @@ def table_of_turns(source: Source) -> Table | None:
         else:
             numbers = {row: str(next(source.numbers)) for row in dict.fromkeys(outer.numbers)}
             outer.add("dialogue_id", [numbers[row] for row in outer.numbers])
-    source.cache["table"] = whole = lists.side_by_side(outer, inner)
-    if source.columns.get(ROWS):
-        source.cache["table"] = whole = without_named_rows(whole)
+    source.cache["table"] = whole = without_named_rows(lists.side_by_side(outer, inner))
     return whole
 
 
@@ -80,31 +71,14 @@ def _has_speakers(table: Table, position: int) -> bool:
     return bool(claims["speaker"] and claims["text"])
 
 
-def _objects(cell: Any, mark: str) -> Any:
-    """Bare texts take turns, so their speakers are 1 and 2, unless each starts with a name."""
-    if isinstance(cell := cells.listed(cell), str):
-        if mark or _END_OF_TURN.search(cell):
-            cell = cell.split(mark) if mark else _END_OF_TURN.split(cell)
-        elif _SPOKEN.fullmatch(cell):
-            cell = _NEXT_SPEAKER.split(cell)
-        else:
-            return cell
-        cell = [text for text in cell if text.strip()]
-    if not isinstance(cell, list):
-        return cell
-    if not all(isinstance(one, str) for one in cell):
-        return cells.with_pairs_opened(cell)
-    if all(spoken := [_SPOKEN.fullmatch(text) for text in cell]):
-        return [found.groupdict() for found in spoken if found]
-    return [{"speaker": str(at % 2 + 1), "text": one} for at, one in enumerate(cell)]
-
-
 def _take_turns(table: Table, inner: Table) -> None:
     """Objects with a text and no speaker alternate too, unless they are whole examples."""
     said, claims = table.source.columns, candidates(inner.names, TURN_FIELDS)
     is_example = said.get("reference") or candidates(inner.names, DATASET_FIELDS)["reference"]
-    # A column of ids may name the speakers, and one of them may speak twice in a row.
-    may_name = claims["speaker"] or said.get("speaker") or any(map(names_ids, inner.names))
+    # Any other plain value that all turns have may name the speakers, of whom one may speak twice.
+    others = (inner.cells(at) for at in range(len(inner.names)) if at not in claims["text"])
+    is_plain = any(all(isinstance(cell, str | int) for cell in column) for column in others)
+    may_name = claims["speaker"] or said.get("speaker") or is_plain
     if claims["text"] and table.source.kind == "dataset" and not (may_name or is_example):
         groups = (own for _, own in groupby(inner.numbers))
         inner.add("speaker", [str(at % 2 + 1) for own in groups for at, _ in enumerate(own)])
