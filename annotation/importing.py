@@ -1,6 +1,7 @@
 """The job that makes a study of ratings that were collected elsewhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -18,11 +19,12 @@ from evalsite.corpus.choices import Choices
 from evalsite.corpus.outputs import system_name
 from evalsite.corpus.questions import asking
 from evalsite.corpus.reading import Reading
+from evalsite.corpus.table import Table
 from evalsite.errors import InputError
 from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.lifecycle import enqueue
 from evalsite.jobs.models import Job
-from evalsite.judgements.directions import assumptions
+from evalsite.judgements.directions import DIRECTIONS, DirectionNeeded, assumptions
 from evalsite.judgements.joining import joined
 from evalsite.judgements.reading import questioned, read_rated_tables
 from evalsite.judgements.registry import AnyQuestion, questions_in
@@ -127,9 +129,10 @@ def import_ratings(
         split = study.split
         tables = read_rated_tables(path, has_bounds=bool(bounds), **choices)
         ratings = joined([one.judgements for one in tables])
-        questions = _questions(ratings, bounds, lower_is_better, higher_is_better)
+        with asking_directions(tables[0].table, lower_is_better, higher_is_better):
+            questions = _questions(ratings, bounds, lower_is_better, higher_is_better)
         said = [*lower_is_better, *higher_is_better]
-        tables[-1].table.source.reading.notes += assumptions(ratings, questions, said)
+        tables[-1].table.source.reading.notes += assumptions(questions, said)
         # The file is kept through these errors. Another column or a missing run may mend them.
         source = tables[0].table.source
         with asking(source, "ratings", questioned(source), [], always=True):
@@ -159,6 +162,20 @@ def import_ratings(
         own = Study.objects.filter(pk=study.pk)
         own.update(stored_design=stored(design), version=F("version") + 1)
         uploads.discard(attempt.job.uploads.all())
+
+
+@contextmanager
+def asking_directions(table: Table, lower: Sequence[str], higher: Sequence[str]) -> Iterator[None]:
+    """Keeps the upload, and asks in its preview, where a criterion's direction is in doubt."""
+    try:
+        yield
+    except DirectionNeeded as error:
+        with asking(table.source, "ratings", questioned(table.source), []):
+            question = table.source.ask(error.problem, whole=True)
+            question.about = question.decides = list(DIRECTIONS)
+            keys = [*lower, *error.lower], [*higher, *error.higher]
+            table.found |= dict(zip(DIRECTIONS, map(",".join, keys), strict=True))
+            raise question from None
 
 
 def _answered(table: Judgements) -> Judgements:

@@ -64,10 +64,9 @@ def unpack(
     importing.clear(attempt, dataset)
     with uploads.reading_uploads(attempt) as (path,):
         unpacked = unpack_table(path, **choices)
-        # This refuses a wrong name.
-        questions_in(
-            unpacked.ratings, lower_is_better=lower_is_better, higher_is_better=higher_is_better
-        )
+        # The study's own import comes too late to ask about this upload.
+        with ratings.asking_directions(unpacked.table, lower_is_better, higher_is_better):
+            questions_in(unpacked.ratings, None, "", lower_is_better, str, higher_is_better)
     summary = importing.store(attempt, dataset, unpacked.dialogues)
     with attempt.commit():
         importing.make_ready(dataset, summary)

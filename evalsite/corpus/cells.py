@@ -15,6 +15,7 @@ Speaker = Literal["user", "system"]
 
 _USERS = ("user", "usr", "human", "customer", "client", "driver", "prompter")
 _SYSTEMS = ("system", "sys", "assistant", "agent", "bot", "gpt", "model", "wizard", "chatbot", "ai")
+SPEAKERS = _USERS + _SYSTEMS
 _LIST_START = re.compile(r"""\s*+\[\s*+(["'{\[\]]|array\(|list\()""")
 _PANDAS_ARRAY = re.compile(r"(<\w{1,30}Array>)\s+\[")
 _TUPLE_OR_SET = re.compile(r"""\(["'].*["'],?\)|\{["'].*["']\}""")
@@ -26,7 +27,7 @@ _PYTHON_TOKEN = re.compile(
 
 
 def is_speaker(name: Any) -> bool:
-    return str(name).strip().lower() in _USERS + _SYSTEMS
+    return str(name).strip().lower() in SPEAKERS
 
 
 def to_speaker(name: Any) -> Speaker:

@@ -18,6 +18,7 @@ T = TypeVar("T")
 SAMPLE = 50  # the rows on which a column is tried
 TELLING_LETTERS = 12  # a longer text seldom occurs in another by chance
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_SPEAKER = re.compile(rf"\b(?:{'|'.join(cells.SPEAKERS)})[:>|\]]", re.IGNORECASE)
 INPUT_KEYS = keys_of(*(DATASET_FIELDS[f] for f in ("context", "question", "instructions", "acts")))
 REFERENCE_KEYS = keys_of(DATASET_FIELDS["reference"].rpartition("| response")[0])
 _NAMES = INPUT_KEYS | REFERENCE_KEYS | {"label", "labels", "answer", "knowledge"}
@@ -75,17 +76,26 @@ def _whole(cell: Any) -> str:
     return letters("".join(_texts(cell)))
 
 
+def _without_speakers(cell: Any) -> str:
+    return letters(_SPEAKER.sub("", "\n".join(_texts(cell))))
+
+
+def _history(example: Example) -> list[str]:
+    return [letters("".join(turn.text for turn in example.history))]
+
+
 def _first(cell: Any) -> str:
     return letters("".join(_texts(cell)[:1]))
 
 
 # How a cell, and an example, give their keys: as a history, a last turn, a reference, and so on.
 _KINDS: list[tuple[Callable[[Any], Hashable], Callable[[Example], Iterable[Hashable]]]] = [
-    (_whole, lambda example: [letters("".join(turn.text for turn in example.history))]),
+    (_whole, _history),
     (_whole, lambda example: [letters(example.last_user_text)]),
     (_first, lambda example: map(letters, example.references)),
     (_acts_of, lambda example: [_acts_key(example.acts)]),
     (_whole, lambda example: [letters("".join(example.passages))]),
+    (_without_speakers, _history),
 ]
 
 

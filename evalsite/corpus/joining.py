@@ -49,6 +49,8 @@ def require_count(
         * (given > needed and source.reading.unit == "line")
         + "Give one for each, empty where there is none, and check the split."
     )
+    if given > needed and not given % needed and source.cache.get("table"):
+        raise source.ask(problem, TO_NAME_SYSTEMS)
     if may_be_row_numbers(examples, given) and int(examples[-1].id) > needed:
         raise source.ask(problem, f"The dataset's row numbers have gaps. {TO_LEAVE_OUT}")
     if given == sum(bool(example.references) for example in examples):
@@ -254,7 +256,8 @@ class Join:
                 raise self._ask(
                     first,
                     f"{counted(len(own), 'output')} and {counted(len(fitting), 'example')} have "
-                    f"this {self._names(clues)}, so they can't be matched. Add an 'id' column.",
+                    f"this {self._names(clues)}, so they can't be matched. Add an 'id' column"
+                    f"{', or name the column of systems' * (len(own) > len(fitting))}.",
                     TO_NAME_SYSTEMS * (len(own) > len(fitting)),
                 )
             for row, place in zip(own, fitting, strict=False):
@@ -291,10 +294,15 @@ class Join:
                 or _is_shuffled_counter(values)
             ):
                 continue
-            places = quote(table.header[position]) if _numbers_in(values) else "NAME"
+            numbers = list(map(int, _numbers_in(values)))
+            are_places = bool(numbers) and max(numbers) <= len(self.examples)
+            places = quote(table.header[position]) if are_places else "NAME"
             raise table.ask(
                 f"'{table.header[position]}' looks like ids ({some(values, 2)}), but the "
-                f"examples' ids are {some(list(self.places), 2)}.",
+                f"examples' ids are {some(list(self.places), 2)}."
+                + " Its numbers may be the examples' positions."
+                * are_places,
+                suggests={"position": table.header[position], "id": ""} if are_places else {},
                 advice="Check the split. If the dataset has these ids in a column, add --column "
                 "id=NAME. If the column holds the examples' places, add --output-column "
                 f"position={places}. If the rows are in the examples' order, add "
@@ -346,7 +354,12 @@ class Join:
             f"{self.how} this output is for the example '{self.examples[place].id}', but its "
             f"'{self.table.header[position]}' is another example's. "
             "Check the split, and give each row its example's id.",
+            self._to_pass_over_ids(),
         )
+
+    def _to_pass_over_ids(self) -> str:
+        ids = [self.table.header[at] for at, role in self.roles.items() if role == "id"]
+        return f"If {some(ids)} only numbers the rows, add --output-column id=." * bool(ids)
 
     def _rows(self, places: list[int]) -> list[int]:
         """The rows must cover the first examples, with no gap."""

@@ -50,7 +50,10 @@ def responses_in(table: Table, position: int) -> list[Response]:
             if isinstance(cell, list | dict):
                 place, name = f"{table.source.unit} {table.numbers[row]}", table.header[position]
                 problem = f"{place}: '{name}' must be one value, not several."
-                raise table.ask(problem, advice=output_checks.TO_CHOOSE)
+                advice = output_checks.TO_CHOOSE
+                if len(table) == 1 and isinstance(cell, dict):
+                    advice = f"If it has each id's output, add --output-sheet {quote(name)}."
+                raise table.ask(problem, advice=advice)
             texts[row] = table.text(row, cell, position)
     table.note_formatted([position])
     responses = to_responses(table.source, table.numbers, texts)

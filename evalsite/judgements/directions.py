@@ -10,18 +10,22 @@ from evalsite.corpus.columns import keys_of, words_in
 from evalsite.corpus.reading import some
 from evalsite.errors import InputError
 from evalsite.judgements.label import Label
-from evalsite.judgements.metadata import PRAISE, is_quality
+from evalsite.judgements.metadata import PRAISE
 from evalsite.judgements.question import Question
 from evalsite.judgements.scale import Scale
 from evalsite.judgements.table import Judgements
 from evalsite.judgements.worded_scales import DEGREE, NEGATION
-from evalsite.stats.samples import Floats
+from evalsite.stats.samples import Floats, pair_codes
+
+DIRECTIONS = ("lower_is_better", "higher_is_better")  # as the site's jobs and forms name them
 
 _FAULTS = re.compile(
     r"\b(error|mistake|hallucinat(ion|ed)|omission|contradict(ion|ory)|toxic(ity)?|irrelevan(t|ce)"
     r"|incoheren(t|ce)|inconsisten(t|cy)|(offensive|harmful|unsafe|unfaithful|ungrammatical"
-    r"|incorrect|inappropriate)(ness)?)s?( count| label| flag)?$"
+    r"|incorrect|inappropriate)(ness)?)s?\b"
 )
+# A fault's word must end the name or follow one of these, since `error recovery` is a merit.
+_COUNTING = re.compile(r"\b(how many|number of|count of|num|n|contains?|has|any)\b")
 _UNWANTED = keys_of("bad poor terrible wrong fail lose loss worse minor major critical severe")
 _WANTED = PRAISE | keys_of("good excellent perfect agree win better pass supported safe")
 _GOOD = PRAISE | keys_of(
@@ -31,9 +35,18 @@ _GOOD = PRAISE | keys_of(
     "conciseness simplicity empathy safety"
 )
 _DENIALS = keys_of("no not non without avoids free")
-_VAGUE = ("label", "class", "flag", "annotation", "verdict")
 _STRONG, _STANDARD_ERRORS = 0.3, 4  # A correlation beyond both is evidence against a name.
-_FEWEST_ROWS, _MOST_ROWS, _MOST_COMPARED = 20, 5_000, 10
+_FEWEST_ROWS, _MOST_ROWS, _MOST_EXAMPLES, _MOST_COMPARED = 20, 5_000, 200, 10
+
+
+class DirectionNeeded(InputError):
+    """Carries what a page needs in order to ask. `advice` names the options of the commands."""
+
+    def __init__(
+        self, problem: str, advice: str = "", lower: Sequence[str] = (), higher: Sequence[str] = ()
+    ) -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem, self.lower, self.higher = problem, lower, higher
 
 
 def directions(
@@ -42,7 +55,7 @@ def directions(
     lower = {name.strip().lower() for name in lower_is_better}
     higher = {name.strip().lower() for name in higher_is_better}
     if both := lower & higher:
-        raise InputError(f"On '{min(both)}', either more or less is better. Choose one.")
+        raise DirectionNeeded(f"On '{min(both)}', either more or less is better. Choose one.")
     return lower, higher
 
 
@@ -59,7 +72,11 @@ def names_faults(key: str) -> bool:
     """Such as `omissions` or `has_error`. Where it starts at 0, it counts or marks them."""
     words = words_in(key)
     is_denied = not _DENIALS.isdisjoint(words)
-    return bool(_FAULTS.search(" ".join(words))) and not is_denied
+    name = re.sub(" (count|label|flag)$", "", " ".join(words))
+    return not is_denied and any(
+        found.end() == len(name) or _COUNTING.search(name[: found.start()])
+        for found in _FAULTS.finditer(name)
+    )
 
 
 def is_wanted(word: str, words: Collection[str], key: str) -> bool | None:
@@ -79,20 +96,37 @@ def is_wanted(word: str, words: Collection[str], key: str) -> bool | None:
 
 
 def contradicted(table: Judgements, scales: Sequence[Scale]) -> list[str]:
-    """The criteria that, taken in their directions, clearly go against the qualities beside them.
+    """The criteria that, taken in their directions, clearly go against the qualities beside them,
+    or hold ranks.
 
     Some corpora write 1 under `errors` where there is none, and many a fault has another name.
     """
     scales = [one for one in scales if one.key in table.answers]
     sure = [one.key for one in scales if one.higher_is_better and _is_surely_good(one.key)]
     found = []
-    for one in [one for one in scales if one.key not in sure]:
+    for one in scales:
         own = table.answers[one.key] * (1 if one.higher_is_better else -1)
-        correlations = (_correlation(own, table.answers[key]) for key in sure[:_MOST_COMPARED])
+        others = [] if one.key in sure else sure[:_MOST_COMPARED]
+        correlations = (_correlation(own, table.answers[key]) for key in others)
         evidence = [r for r in correlations if r is not None]
-        if evidence and np.median(evidence) < -_STRONG:
+        is_against = evidence and np.median(evidence) < -_STRONG
+        if is_against or (one.higher_is_better and _holds_ranks(table, own)):
             found.append(one.key)
     return found
+
+
+def _holds_ranks(table: Judgements, values: Floats) -> bool:
+    """Whether each person gives an example's systems the numbers 1, 2, … once each."""
+    rows = np.flatnonzero(table.unit.codes < _MOST_EXAMPLES)
+    rows = rows[~np.isnan(values[rows])]
+    if len(rows) < _FEWEST_ROWS or values[rows].min() != 1 or values[rows].max() > _MOST_COMPARED:
+        return False
+    groups = pair_codes(table.unit.codes[rows], table.rater.codes[rows])
+    sizes, given = np.bincount(groups), values[rows]
+    # Numbers with the sum and the squares of 1 to n are, in practice, just those.
+    fits = np.bincount(groups, given) == sizes * (sizes + 1) / 2
+    fits &= np.bincount(groups, given**2) == sizes * (sizes + 1) * (2 * sizes + 1) / 6
+    return bool((fits & (sizes > 1)).mean() >= 0.9)
 
 
 def _is_surely_good(key: str) -> bool:
@@ -104,12 +138,16 @@ def refuse_contradicted(table: Judgements, scales: Sequence[Scale], said: Collec
     if not (guessed := {one.key for one in scales if one.key.lower() not in said}):
         return
     if keys := [key for key in contradicted(table, scales) if key in guessed]:
-        usual = {one.key: "lower" if one.higher_is_better else "higher" for one in scales}
-        options = " ".join(f"--{usual[key]}-is-better {quote(key)}" for key in keys)
-        raise InputError(
-            f"On {some(keys)}, the values go against the other criteria, so the better end is in "
-            f"doubt. To go by the values, add {options}. To go by the name, give the opposite "
-            "option. The site's form has a field for each."
+        lower = [one.key for one in scales if one.key in keys and one.higher_is_better]
+        higher = [key for key in keys if key not in lower]
+        options = [f"--lower-is-better {quote(key)}" for key in lower]
+        options += [f"--higher-is-better {quote(key)}" for key in higher]
+        raise DirectionNeeded(
+            f"On {some(keys)}, the better end is in doubt, since the values go against the other "
+            "criteria or look like ranks.",
+            f"To go by the values, add {' '.join(options)}. Otherwise give the opposite option.",
+            lower,
+            higher,
         )
 
 
@@ -123,11 +161,11 @@ def _correlation(first: Floats, second: Floats) -> float | None:
     return found if abs(found) * len(both) ** 0.5 > _STANDARD_ERRORS else 0
 
 
-def assumptions(table: Judgements, questions: Sequence[Question], said: Iterable[str]) -> list[str]:
+def assumptions(questions: Sequence[Question], said: Iterable[str]) -> list[str]:
     """Sentences for the reading. `said` has the columns whose direction the user gave."""
     said = {name.strip().lower() for name in said}
     less: list[str] = []
-    unclear: list[str] = []
+    more: list[str] = []
     unranked: list[str] = []
     for one in questions:
         if isinstance(one, Label):
@@ -135,12 +173,11 @@ def assumptions(table: Judgements, questions: Sequence[Question], said: Iterable
             unranked += map(one.column_key, one.unranked or ())
         elif isinstance(one, Scale) and not one.higher_is_better:
             less.append(one.key)
-        elif isinstance(one, Scale) and _is_vague(one.key):
-            values = table.answers[one.key]
-            unclear += [one.key] * bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
+        elif isinstance(one, Scale) and not _is_surely_good(one.key):
+            more.append(one.key)
     sentences = {
         "By the name, less is taken as better on {}.": less,
-        "Nothing says whether 1 is good in {}, and it is taken to be.": unclear,
+        "More is taken as better on {}.": more,
         "To rank and test {}, say whether more or less is better.": unranked,
     }
     return [
@@ -148,9 +185,3 @@ def assumptions(table: Judgements, questions: Sequence[Question], said: Iterable
         for sentence, keys in sentences.items()
         if (own := [key for key in keys if key.lower() not in said])
     ]
-
-
-def _is_vague(key: str) -> bool:
-    """Unlike `is_fluent`, a `label` doesn't say what is wanted. A wide table's is `rating`."""
-    *first, last = words_in(key) or [""]
-    return last in (*_VAGUE, "rating") and not any(map(is_quality, first))

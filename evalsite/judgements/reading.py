@@ -31,6 +31,7 @@ from evalsite.judgements import (
 )
 from evalsite.judgements.cells import Cells
 from evalsite.judgements.codes import refuse_codes
+from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.id_checks import ask_if_ids_disagree
 from evalsite.judgements.joining import joined, stacked_answers
 from evalsite.judgements.label import Label
@@ -168,7 +169,7 @@ def questioned(source: Source) -> list[str]:
         "wide",
         UNUSED,
     ]
-    return [*preference_files.FIELDS, *settings] if is_preferences else list(QUESTIONED)
+    return [*preference_files.FIELDS, *settings] if is_preferences else [*QUESTIONED, *DIRECTIONS]
 
 
 def read_rated_table(

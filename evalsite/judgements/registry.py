@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from evalsite.errors import InputError
 from evalsite.judgements.definitions import defined_in
 from evalsite.judgements.directions import (
+    DirectionNeeded,
     directions,
     is_lower,
     is_wanted,
@@ -61,7 +62,7 @@ def questions_in(
     if not questions:
         raise InputError("There are no ratings.")
     if unknown := (lower | higher) - {key.lower() for key in known}:
-        raise InputError(
+        raise DirectionNeeded(
             f"There is no criterion '{min(unknown)}'. Choose from: {', '.join(known)}."
         )
     refuse_contradicted(table, [one for one in questions if isinstance(one, Scale)], lower | higher)

@@ -19,6 +19,7 @@ from evalsite.corpus.outputs import write_outputs
 from evalsite.corpus.questions import asking
 from evalsite.corpus.readers.flat import examples_of
 from evalsite.corpus.reading import Reading
+from evalsite.corpus.table import Table
 from evalsite.errors import InputError
 from evalsite.judgements import exports
 from evalsite.judgements.labels import Labels
@@ -35,7 +36,11 @@ class Unpacked(Struct):
     dialogues: list[Dialogue]  # each is one example
     outputs: dict[str, list[Response]]  # by system, in the order of the examples
     ratings: Judgements
-    reading: Reading
+    table: Table  # as it was read
+
+    @property
+    def reading(self) -> Reading:
+        return self.table.source.reading
 
     def outputs_file(self, system: str) -> bytes:
         examples = (dialogue.examples()[0] for dialogue in self.dialogues)
@@ -61,7 +66,7 @@ def unpack_table(path: Path | str, **choices: Unpack[Choices]) -> Unpacked:
     reading = rated.table.source.reading
     if any(response.absent for responses in outputs.values() for response in responses):
         reading.notes.append("Each system is scored only on the examples that it answered.")
-    return Unpacked(dialogues, outputs, ratings, reading)
+    return Unpacked(dialogues, outputs, ratings, rated.table)
 
 
 def _with_short_ids(rated: RatedTable) -> Judgements:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from evalsite.corpus.columns import KNOWN_KEYS, key, words_in
 from evalsite.corpus.systems import holds_texts
 from evalsite.corpus.table import Table
+from evalsite.judgements.directions import is_rank, names_faults
 from evalsite.judgements.metadata import is_quality
 
 PLACES = ("id", "system", "annotator", "criterion")
@@ -60,7 +61,7 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
     cut = min(cuts, key=_variety)
     parts: dict[tuple[str, ...], Part] = {}
     for position, texts in cut.items():
-        criterion = texts.pop("criterion", UNNAMED).lower()
+        criterion = texts.pop("criterion", _criterion_in(pieces[::2])).lower()
         part = parts.setdefault(tuple(texts.values()), Part({}, texts))
         if part.answers.setdefault(criterion, position) != position:
             raise table.source.error(
@@ -69,6 +70,14 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
     if not parts:
         raise table.source.ask(f"no column of ratings has a name like '{pattern}'.")
     return list(parts.values())
+
+
+def _criterion_in(literals: list[str]) -> str:
+    """A pattern such as `rank_{system}` spells out its one criterion."""
+    names = (" ".join(words_in(text)) for text in literals)
+    return next(
+        (one for one in names if is_quality(one) or is_rank(one) or names_faults(one)), UNNAMED
+    )
 
 
 def _cut(names: dict[int, str], pieces: list[str], longest: str) -> dict[int, dict[str, str]]:

@@ -28,6 +28,7 @@ from evalsite.corpus.table import BETWEEN
 from evalsite.corpus.tables import read_table
 from evalsite.corpus.workbooks import open_sheets
 from evalsite.errors import InputError
+from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.layout import SETTINGS as OF_RATINGS
 from evalsite.judgements.reading import read_rated_table
 from evalsite.judgements.several_files import add_file_column
@@ -36,7 +37,7 @@ from evalsite.judgements.unexplained import UNUSED
 
 ROWS = 5
 # These are given like the fields, but name no column.
-SETTINGS = (*OF_RATINGS, LISTS, REPLIES, SYSTEM_SPEAKER)
+SETTINGS = (*OF_RATINGS, LISTS, REPLIES, SYSTEM_SPEAKER, *DIRECTIONS)
 # To say that a file lacks this field means more: that its outputs are in order, that its
 # rows are of one system, or that rows with one input are different examples. Only the user
 # may say so.
@@ -87,7 +88,8 @@ def preview_of(question: Mapping[str, Any], answer: FileChoices) -> Preview:
     # Only the job asks about what was prefilled. A problem in the preview would bar the answer.
     choices: Any = {one: said for one, said in answer.items() if one not in ("header", "prefilled")}
     if kind_of(question) == "ratings":  # The first rows can't show which columns matter.
-        choices["columns"] = {UNUSED: "", **choices.get("columns", {})}
+        given = {UNUSED: "", **choices.get("columns", {})}
+        choices["columns"] = {name: given[name] for name in given if name not in DIRECTIONS}
         if not choices["columns"].get("id") and "id" not in question.get("decides", ()):
             choices["prefilled"] = ["id"]  # A form's empty id doesn't make each row an example.
     preview = Preview()
@@ -138,7 +140,8 @@ def _examples(source: Source) -> list[Item]:
             "Id": example.id,
             "Dialogue": example.dialogue.part_of,
             "Instructions": example.dialogue.instructions,
-            "Context": "\n".join(f"{t.speaker.title()}: {t.text}" for t in example.history[-3:]),
+            "Context": "…\n" * (len(example.history) > 3)
+            + "\n".join(f"{t.speaker.title()}: {t.text}" for t in example.history[-3:]),
             "Acts": format_acts(example.acts),
             "Knowledge": "\n".join([*example.passages, *map(" | ".join, example.triples)][:3]),
             "Reference": "\n".join(example.references[:3]) or "(none)",

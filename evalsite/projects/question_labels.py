@@ -84,7 +84,12 @@ ROLES = {
         "points": ("Words for the points", "Worst first, between commas. They become 1, 2, 3…"),
         "without": ("Rows that don't count", "Such as status=rejected. Write none if all count."),
         "repeats": ("Repeated ratings", "First, last or all count. With apart, they are examples."),
-        "wide": ("Pattern of the names", "For a wide table, such as {id}_{system} or {annotator}."),
+        "wide": (
+            "Pattern of the names",
+            "For a wide table, such as {id}_{system}, {criterion}_{system} or {annotator}.",
+        ),
+        "lower_is_better": ("Less is better on", "Criteria, between commas, such as rank."),
+        "higher_is_better": ("More is better on", "Criteria whose names suggest otherwise."),
         "between": (
             "Mark between systems",
             "Where a cell lists several, such as a comma or space.",

@@ -17,6 +17,7 @@ from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
 from evalsite.judgements import layout
+from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.unexplained import UNUSED
 from evalsite.projects.previews import SETTINGS, kind_of, never_implied, unanswered_preview
 
@@ -87,9 +88,17 @@ def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> 
             raise FieldError(field, "Choose a column.")
         if name and field not in (*SETTINGS, KEEP, ABSENT, EXTRA) and not preview.has_column(name):
             raise FieldError(field, f"The file has no column '{name}'.")
+    # These are about the whole import and no one file, so they are the job's own arguments.
+    typed = {name: columns[name].split(",") for name in DIRECTIONS if name in columns}
+    directions = {
+        name: [*filter(None, map(str.strip, keys))]
+        for name, keys in typed.items()
+        if any(keys) or name in question.get("decides", ())
+    }
+    columns = {name: columns[name] for name in columns if name not in DIRECTIONS}
     answer |= {"columns": columns, "header": preview.header}
     decided.update(never_implied(kind := kind_of(question), preview.header))
     prefilled = earlier.get("prefilled", _DECIDED_BY_USER[kind])
     answer["prefilled"] = [field for field in prefilled if field not in decided]
     answers = job.arguments.get("answers", {}) | {question["file"]: answer}
-    lifecycle.retry(job, answers=_storable(answers))
+    lifecycle.retry(job, **_storable({"answers": answers, **directions}))

@@ -105,5 +105,5 @@ def read_study(
     judged = read_judges(judges, has_bounds=bool(bounds), encoding=encoding, readings=readings)
     table = beside_people(table, judged)
     questions = questions_in(table, bounds, scale, lower_is_better, str, higher_is_better)
-    notes += assumptions(table, questions, [*lower_is_better, *higher_is_better])
+    notes += assumptions(questions, [*lower_is_better, *higher_is_better])
     return table, questions

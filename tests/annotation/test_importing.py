@@ -277,3 +277,41 @@ def test_a_scale_of_words_is_offered_in_order(project, editor, send):
     send("id,system,fluency\ne0,alpha,Agree\ne1,alpha,Strongly agree\ne0,beta,Neutral\n")
     Asked(project, editor).confirm()
     assert values() == {"alpha": {"fluency": 4.5}, "beta": {"fluency": 3}}
+
+
+@pytest.mark.parametrize("address", ["study-import", "dataset-rated"])
+@pytest.mark.parametrize(
+    ("answer", "best"),
+    [({}, "beta"), ({"lower_is_better": "", "higher_is_better": "fluency"}, "alpha")],
+)
+def test_the_preview_asks_which_way_ranks_run(project, editor, address, answer, best):
+    split = add_runs(project, size=12)[0].split
+    rows = [
+        {"id": f"e{n}", "system": system, "fluency": rank}
+        | ({"context": f"Ask {n}.", "response": "Hi."} if address == "dataset-rated" else {})
+        for n in range(12)
+        for system, rank in [("alpha", 2), ("beta", 1)]
+    ]
+    file = upload(project, "r.csv", pd.DataFrame(rows).to_csv(index=False))
+    editor.post(reverse(address, args=[project.pk]), {"files": [file.pk], "split": split.pk})
+    work_off_jobs()
+    asked = Asked(project, editor)
+    assert asked.values()["lower_is_better"] == "fluency"
+    asked.change(**answer)
+    asked.confirm()
+    assert study_board(Study.objects.get()).rows[0].name == best
+
+
+def test_a_batch_s_numbered_requests_are_offered_as_positions(project, editor):
+    split = add_dataset(project, "id,ref\na,One.\nb,Two.\n", "d.csv").splits.get()
+    file = upload(project, "o.csv", "custom_id,output\nrequest-2,Two.\nrequest-1,One.\n")
+    editor.post(
+        f"/projects/{project.pk}/variants/new/outputs/", {"files": [file.pk], "split": split.pk}
+    )
+    work_off_jobs()
+    Asked(project, editor).confirm()
+    run = split.runs.get(variant__name="o")
+    assert list(run.responses.order_by("position").values_list("text", flat=True)) == [
+        "One.",
+        "Two.",
+    ]

@@ -172,3 +172,19 @@ def test_a_file_may_be_one_dialogue_or_keep_its_rows_by_id_under_a_key(write):
     assert replies(write("one.json", json.dumps(record)), rows="utterances") == [("Hi.", "Hello.")]
     path = write("d.json", json.dumps({"first": dict(enumerate(ROWS)), "second": {}}))
     assert bleu(path, sheet="first") == BLEU
+
+
+@pytest.mark.parametrize(
+    "form", ["User: {}\nSystem: {}\nUser: Thanks.", "<usr> {} <sys> {} <usr> Thanks."]
+)
+def test_a_history_with_its_speakers_labels_shows_the_example(write, form):
+    pairs = list(zip(ASKED, GOLD, strict=True))
+    dataset = write("d.jsonl", [{"context": [*pair, "Thanks."], "ref": pair[1]} for pair in pairs])
+    rows = [{"source": form.format(*one), "hyp": own} for one, own in zip(pairs, SAID, strict=True)]
+    assert evalsite.score(dataset, write("o.jsonl", rows[::-1])).cell("o", "bleu").value == BLEU
+
+
+def test_outputs_that_are_a_multiple_of_the_examples_may_be_several_systems(write):
+    rows = [{"checkpoint": step, "output": text} for step in ("s1", "s2") for text in SAID]
+    with pytest.raises(InputError, match="system=NAME"):
+        evalsite.score(GOLD, write("o.jsonl", rows))

@@ -22,15 +22,18 @@ def board_of(write, table, **options):
         ("label", True, True),
         ("is_inconsistent", False, False),
         ("fluency_label", True, False),
-        ("inoffensive", True, False),
+        ("inoffensive", True, True),
+        ("How many mistakes did you find?", False, False),
+        ("error recovery", True, True),
     ],
 )
 def test_which_of_0_and_1_is_good_comes_from_the_name_or_is_pointed_out(
     write, name, is_higher, is_noted
 ):
     path, readings = write("r.csv", f"id,system,{name}\n1,a,0\n2,a,1\n"), []
-    assert evalsite.ratings(path, readings=readings).headings[0].higher_is_better == is_higher
-    assert ("whether 1 is good" in readings[0].how()) == is_noted
+    board = evalsite.ratings(path, readings=readings, columns={"criteria": name})
+    assert board.headings[0].higher_is_better == is_higher
+    assert ("More is taken as better" in readings[0].how()) == is_noted
 
 
 @pytest.mark.parametrize(
@@ -95,3 +98,12 @@ def test_a_bundle_s_commands_say_a_direction_that_would_be_asked_about(write, tm
     with zipfile.ZipFile(tmp_path / "b.zip") as bundle:
         (script,) = (bundle.read(name) for name in bundle.namelist() if name.endswith(".sh"))
     assert re.search("--higher-is-better[ =]brevity", script.decode())
+
+
+def test_ranks_are_known_by_the_pattern_or_asked_about(write):
+    table = pd.DataFrame({"id": range(12), "rank_a": [2, 2, 1] * 4, "rank_b": [1, 1, 2] * 4})
+    path = write("r.csv", table.to_csv(index=False))
+    board = evalsite.ratings(path, columns={"wide": "rank_{system}"})
+    assert (board.headings[0].key, board.rows[0].name) == ("rank", "b")
+    with pytest.raises(InputError, match="--lower-is-better rating"):
+        evalsite.ratings(path, columns={"wide": "{system}"})

@@ -135,7 +135,8 @@ def _ask_if_own_numbers(table: Table, used: list[int]) -> None:
         name, values = table.header[position], [as_text(one) for one in table.cells(position)]
         if len(set(values)) == len(values) and values != list(map(str, table.places())):
             raise table.ask(
-                f"'{name}' may hold the examples' ids. Otherwise they are numbered from 1.",
+                f"'{name}' may hold the examples' ids. Choose it as the id, or say that there is "
+                "none.",
                 advice=f"If so, add --column id={quote(name)}. If not, add --column id=.",
                 decides=["id"],
                 suggests={"id": name},
