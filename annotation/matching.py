@@ -81,6 +81,7 @@ def check_texts(rated: RatedTable, split: Split, runs: Runs, places: Places) -> 
     """A rating is of a text, so it counts only for a run that wrote that text."""
     ratings, texts = rated.judgements, rated.texts
     if texts is None:
+        _check_wordings(rated, split, runs, places)
         _refuse_two_texts(ratings, runs, places)
         return
     written = {
@@ -115,6 +116,40 @@ def check_texts(rated: RatedTable, split: Split, runs: Runs, places: Places) -> 
             "say that no column holds the response.",
         )
     table.source.reading.notes.append("The rated texts are those of the runs.")
+
+
+def _check_wordings(rated: RatedTable, split: Split, runs: Runs, places: Places) -> None:
+    """A survey numbers its questions from 1, whatever the ids are, but it quotes the examples."""
+    shown = {unit: evidence.letters(text) for unit, text in rated.wordings.items()}
+    if len(set(shown.values())) < 2:
+        return
+    examples = split.read_examples()
+    texts = [[example.last_user_text] for example in examples]
+    for run in filter(None, runs.values()):
+        for position, text in run.responses.values_list("position", "text"):
+            texts[position].append(text)
+    telling = [
+        [one for one in map(evidence.letters, own) if len(one) > evidence.TELLING_LETTERS]
+        for own in texts
+    ]
+
+    def quotes(unit: str, position: int) -> bool:
+        return any(text in shown[unit] for text in telling[position])
+
+    unfit = [unit for unit in shown if unit in places and not quotes(unit, places[unit][0])]
+    quoted = {
+        unit: found[0]
+        for unit in unfit[:10]
+        if (found := [at for at in range(len(examples)) if quotes(unit, at)])
+    }
+    # Every question may repeat one example as an illustration.
+    if len(set(quoted.values())) > 1:
+        unit, position = next(iter(quoted.items()))
+        raise rated.table.source.error(
+            None,
+            f"the question about example {unit} quotes example {examples[position].id} of {split}. "
+            "Check the split, or put the examples' ids into the columns' names.",
+        )
 
 
 def _refuse_two_texts(ratings: Judgements, runs: Runs, places: Places) -> None:

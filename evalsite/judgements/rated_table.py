@@ -29,6 +29,7 @@ class RatedTable(Struct):
     rows: Codes  # each judgement's row
     texts: Labels | None  # each judgement's response, if the table has them
     keys: list[int]  # the columns that tell the examples apart, where no ids do
+    wordings: dict[str, str] = {}  # by id, the questions of a survey with a column for each
 
 
 def by_criterion(

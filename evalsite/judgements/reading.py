@@ -65,6 +65,7 @@ from evalsite.judgements.units import (
     with_true_responses,
 )
 from evalsite.judgements.usual_names import INPUTS
+from evalsite.judgements.wide import wordings_by_id
 from evalsite.judgements.worded_scales import ask_if_scale
 from evalsite.stats.samples import Codes
 
@@ -247,7 +248,8 @@ def read_rated_table(
         adaptive = (Labels(*table.coded(table.header.index(name))) for name in exports.ADAPTIVE)
         judgements = replace(judgements, standing=exports.read_standing(systems, *adaptive))
     layout.settle()
-    return RatedTable(judgements, table, layout.found, rows, texts, keys)
+    wordings = wordings_by_id(parts, export.wordings)
+    return RatedTable(judgements, table, layout.found, rows, texts, keys, wordings)
 
 
 def _for_each_system(

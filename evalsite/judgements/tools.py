@@ -28,6 +28,7 @@ class Export(Struct):
     statuses: Labels | None = None
     # For each list that was opened, whether its items are all about the record's one example.
     lists: list[bool] = []
+    wordings: dict[int, str] = {}  # each column's question, as a survey showed it
 
 
 # The names by which each tool's export is known, followed by others that are looked up by name.
@@ -238,12 +239,14 @@ def _qualtrics(table: Table) -> Export | None:
     if not {"StartDate", "ResponseId"} <= set(table.header):
         return None
     ids = _column(table, "ResponseId")
+    titles = table.take(np.flatnonzero(ids.among(["response id"]))[:1])
+    wordings = {at: "".join(titles.texts(at)) for at in range(len(table.header))}
     headings = [name for name in ids.names if name == "response id" or "importid" in name]
     table = without(table, ids.among(headings), "further headings")
     table = without(table, _column(table, "Status").among(_NOT_REAL), "previews, tests or spam")
     own = _where(table, lambda name: key(name) in _QUALTRICS)
     person = {"annotator": table.header.index("ResponseId")}
-    return Export(table, "Qualtrics' export", own, fallbacks=person)
+    return Export(table, "Qualtrics' export", own, fallbacks=person, wordings=wordings)
 
 
 def _crowdflower(table: Table) -> Export | None:

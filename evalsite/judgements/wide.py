@@ -5,6 +5,7 @@ judgement in every row, and a long table is a single part.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 
 from msgspec import Struct
@@ -70,6 +71,15 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
     if not parts:
         raise table.source.ask(f"no column of ratings has a name like '{pattern}'.")
     return list(parts.values())
+
+
+def wordings_by_id(parts: list[Part], wordings: dict[int, str]) -> dict[str, str]:
+    """All that a survey's questions say about each example that its columns name."""
+    found: defaultdict[str, str] = defaultdict(str)
+    for part in parts:
+        if wordings and "id" in part.texts:
+            found[part.texts["id"]] += "".join(wordings.get(at, "") for at in part.answers.values())
+    return dict(found)
 
 
 def _criterion_in(literals: list[str]) -> str:

@@ -9,6 +9,7 @@ import pytest
 import sacrebleu
 from django.urls import reverse
 
+from annotation.importing import import_file
 from annotation.matching import match_systems
 from annotation.models import Study
 from annotation.quality import tally
@@ -315,3 +316,27 @@ def test_a_batch_s_numbered_requests_are_offered_as_positions(project, editor):
         "One.",
         "Two.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("quoted", "is_refused"), [([1, 2, 3], False), ([0, 1, 2], True), ([4, 4, 4], False)]
+)
+def test_a_survey_s_questions_must_quote_the_examples_that_they_name(
+    project, editor, quoted, is_refused
+):
+    replies = [f"Your table for {n} people is booked." for n in range(5)]
+    examples = "id,ref\n" + "".join(f"{n},Done.\n" for n in range(5))
+    split = add_dataset(project, examples, "d.csv").splits.get()
+    add_outputs(split, "alpha", replies)
+    rows = [
+        ["StartDate", "ResponseId", "Q1_alpha", "Q2_alpha", "Q3_alpha"],
+        ["Start Date", "Response ID", *(f"Is it fluent? {replies[n]}" for n in quoted)],
+        ["2026-01-02", "R_1", "1", "2", "3"],
+    ]
+    file = upload(project, "survey.csv", "\n".join(map(",".join, rows)))
+    study = import_file(split, [file], "", None, None, "", "", columns={"wide": "Q{id}_{system}"})
+    work_off_jobs()
+    if is_refused:
+        assert "example 1 quotes example 0" in Asked(project, editor).form.question["problem"]
+    else:
+        assert study_board(Study.objects.get(pk=study.pk)).rows[0].cells[0].value == 2
