@@ -95,23 +95,24 @@ def is_wanted(word: str, words: Collection[str], key: str) -> bool | None:
     return True if lacks_faults or word in _WANTED or word in denied else None
 
 
-def contradicted(table: Judgements, scales: Sequence[Scale]) -> list[str]:
-    """The criteria that, taken in their directions, clearly go against the qualities beside them,
-    or hold ranks.
+def contradicted(table: Judgements, scales: Sequence[Scale]) -> dict[str, str]:
+    """The criteria whose values speak against their directions, each with the reason.
 
     Some corpora write 1 under `errors` where there is none, and many a fault has another name.
     """
     scales = [one for one in scales if one.key in table.answers]
     sure = [one.key for one in scales if one.higher_is_better and _is_surely_good(one.key)]
-    found = []
+    found = {}
     for one in scales:
         own = table.answers[one.key] * (1 if one.higher_is_better else -1)
         others = [] if one.key in sure else sure[:_MOST_COMPARED]
         correlations = (_correlation(own, table.answers[key]) for key in others)
         evidence = [r for r in correlations if r is not None]
-        is_against = evidence and np.median(evidence) < -_STRONG
-        if is_against or (one.higher_is_better and _holds_ranks(table, own)):
-            found.append(one.key)
+        if evidence and np.median(evidence) < -_STRONG:
+            change = "fall" if one.higher_is_better else "rise"
+            found[one.key] = f"{change} where the other criteria rise"
+        elif one.higher_is_better and _holds_ranks(table, own):
+            found[one.key] = "look like ranks, of which 1 would be the best"
     return found
 
 
@@ -137,14 +138,15 @@ def _is_surely_good(key: str) -> bool:
 def refuse_contradicted(table: Judgements, scales: Sequence[Scale], said: Collection[str]) -> None:
     if not (guessed := {one.key for one in scales if one.key.lower() not in said}):
         return
-    if keys := [key for key in contradicted(table, scales) if key in guessed]:
+    reasons = contradicted(table, scales)
+    if keys := [key for key in reasons if key in guessed]:
         lower = [one.key for one in scales if one.key in keys and one.higher_is_better]
         higher = [key for key in keys if key not in lower]
         options = [f"--lower-is-better {quote(key)}" for key in lower]
         options += [f"--higher-is-better {quote(key)}" for key in higher]
         raise DirectionNeeded(
-            f"On {some(keys)}, the better end is in doubt, since the values go against the other "
-            "criteria or look like ranks.",
+            f"Is less or more better on {some(keys)}? The values of '{keys[0]}' "
+            f"{reasons[keys[0]]}.",
             f"To go by the values, add {' '.join(options)}. Otherwise give the opposite option.",
             lower,
             higher,

@@ -86,7 +86,7 @@ def test_a_fault_under_an_unfamiliar_name_is_asked_about_beside_a_sparse_quality
     overall = [1, 3, 5, 4] * 10
     table = {"overall": overall, "clarity": [3, *[None] * 39], "edits": [5 - n for n in overall]}
     said = {"columns": {"criteria": "overall,clarity,edits"}}
-    with pytest.raises(InputError, match=r"On 'edits'.*add --lower-is-better edits"):
+    with pytest.raises(InputError, match=r"'edits' fall where.*add --lower-is-better edits"):
         board_of(write, table, **said)
     assert board_of(write, table, higher_is_better=["edits"], **said).headings[2].arrow == "↑"
 
