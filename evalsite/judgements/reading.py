@@ -34,6 +34,7 @@ from evalsite.judgements.codes import refuse_codes
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.id_checks import ask_if_ids_disagree
 from evalsite.judgements.joining import joined, stacked_answers
+from evalsite.judgements.keys import combined
 from evalsite.judgements.label import Label
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import NAMES, QUESTIONED, Layout
@@ -44,6 +45,7 @@ from evalsite.judgements.names import (
     with_one_spelling,
     with_plain_labels,
 )
+from evalsite.judgements.occurrences import ask_if_rated_again
 from evalsite.judgements.overview import overview
 from evalsite.judgements.preference_reading import read_preferences
 from evalsite.judgements.rated_table import COLUMNS, RatedTable, by_criterion
@@ -214,7 +216,7 @@ def read_rated_table(
         ask_if_responses_differ(layout, keys)
         told_by = with_dialogue(layout, keys)
         ask_if_finer_id(table, layout.without_role(), told_by, layout.found.get("system"))
-        columns["id"] = units_by_text(table, told_by, rows, systems, texts)
+        columns["id"] = units_by_text(layout, told_by, rows, systems, texts)
     elif export.statuses is None:
         columns |= told_apart(layout, columns, rows, texts)
     names = {
@@ -237,10 +239,13 @@ def read_rated_table(
         ask_if_unexplained(
             table, others, judgements, rows, layout.found, export.answers is not None
         )
+        if keys:
+            responses = combined(judgements.unit.codes, judgements.system.codes)
+            ask_if_rated_again(layout, responses, rows)
         summaries.refuse_totals(table, judgements, rows)
         if not has_bounds and "none" not in layout.missing:
             refuse_codes(table, judgements, rows)
-        judgements, is_kept = counted_once(table, judgements, rows)
+        judgements, is_kept = counted_once(table, judgements, rows, has_ids=not keys)
         judgements, rows, texts = judgements[is_kept], rows[is_kept], texts and texts[is_kept]
     judgements = replace(judgements, system=exports.unguarded(judgements.system))
     judgements = renamed_systems(source, judgements)

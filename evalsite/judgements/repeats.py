@@ -12,7 +12,7 @@ from evalsite.judgements.table import Answers, Judgements, is_answered
 from evalsite.stats.samples import Codes, Mask, pair_codes
 
 REPEATS = "repeats"
-APART = "apart"  # Rows with one id and different texts are different examples.
+APART = "apart"  # Rows that share an id or an input are different examples all the same.
 
 
 def said_of_repeats(table: Table) -> tuple[bool, str]:
@@ -24,7 +24,9 @@ def said_of_repeats(table: Table) -> tuple[bool, str]:
     return APART in words, "".join(which)
 
 
-def counted_once(table: Table, judgements: Judgements, rows: Codes) -> tuple[Judgements, Mask]:
+def counted_once(
+    table: Table, judgements: Judgements, rows: Codes, has_ids: bool = True
+) -> tuple[Judgements, Mask]:
     """The judgements without the repeated answers, and which of them still have an answer.
 
     Repeats that all agree count once. Otherwise the setting `repeats` says which count.
@@ -40,7 +42,7 @@ def counted_once(table: Table, judgements: Judgements, rows: Codes) -> tuple[Jud
             if judgements.has_preferences:
                 return judgements, everything  # An arena shows one pair to one person many times.
             pair = np.array([earlier[differing[0]], later[differing[0]]])
-            raise _question(table, judgements[pair], rows[pair], len(later))
+            raise _question(table, judgements[pair], rows[pair], len(later), has_ids)
         answers[name] = own = given.copy()
         own[later], has_lost[later] = np.nan if own.dtype == float else None, True
         has_left |= is_answered(own)
@@ -74,13 +76,18 @@ def _repeated(owners: Codes, answers: Answers, from_the_end: bool = False) -> tu
     return rows[rows != earlier], earlier[rows != earlier]
 
 
-def _question(table: Table, pair: Judgements, rows: Codes, count: int) -> Exception:
+def _question(table: Table, pair: Judgements, rows: Codes, count: int, has_ids: bool) -> Exception:
     one, (first, second) = next(iter(pair)), (table.numbers[row] for row in rows.tolist())
     apart = f"{APART}," * said_of_repeats(table)[0]
+    may_recur = not has_ids and not apart
     return table.source.ask(
         f"{one.rater} rated {one.system} on example {one.unit} in {table.source.unit} {first}, and "
-        f"otherwise in {table.source.unit} {second}. It has {counted(count, 'such repeat')}.",
-        f"Say which count with --column {REPEATS}={apart}first, {apart}last or {apart}all. "
+        f"otherwise in {table.source.unit} {second}. It has {counted(count, 'such repeat')}."
+        + " They may be further examples with the same input."
+        * may_recur,
+        f"If so, add --column {REPEATS}={APART}, or name the id. "
+        * may_recur
+        + f"Say which count with --column {REPEATS}={apart}first, {apart}last or {apart}all. "
         "If another column tells them apart, add it, as in --column id=dialogue,turn or "
         "--column criterion=NAME.",
     )

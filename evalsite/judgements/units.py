@@ -19,6 +19,7 @@ from evalsite.judgements.keys import combined, count, determines
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import Layout
 from evalsite.judgements.metadata import is_metadata
+from evalsite.judgements.occurrences import Occurrences
 from evalsite.judgements.preference import system_pairs
 from evalsite.judgements.repeats import APART, REPEATS, said_of_repeats
 from evalsite.judgements.table import Judgements
@@ -89,16 +90,24 @@ def by_text(table: Table, positions: list[int]) -> Labels:
 
 
 def units_by_text(
-    table: Table, keys: list[int], rows: Codes, systems: Labels, texts: Labels | None
+    layout: Layout, keys: list[int], rows: Codes, systems: Labels, texts: Labels | None
 ) -> Labels:
+    table = layout.table
     names = some([table.header[position] for position in keys])
     table.source.reading.notes.append(f"Examples are told apart by {names}.")
     units = by_text(table, keys)[rows]
-    if texts is None:
-        return units
+    responses = answered = combined(units.codes, systems.codes)
+    if texts is not None:
+        responses = combined(answered, _by_letters(texts))
     # Where a system has several responses to the same input, those are different examples.
-    responses = combined(units.codes, systems.codes, _by_letters(texts))
-    apart = _numbered(units, systems.codes, _first_rows(responses))
+    is_further = _first_rows(responses, rows) != _first_rows(answered, rows)
+    recurs = np.bincount(units.codes, is_further)[units.codes] > 0
+    found, (is_apart, which) = Occurrences(layout, responses, rows), said_of_repeats(table)
+    if is_apart and not which:
+        numbers = found.numbers()
+    else:
+        numbers = found.numbers_where(recurs | is_apart | (found.has_whole_rows() and not which))
+    apart = _numbered(units, systems.codes, combined(responses, numbers), rows)
     if further := count(apart.codes) - count(units.codes):
         table.source.reading.notes.append(
             f"Repeated inputs make {counted(further, 'further example')}, on which the systems' "
@@ -107,19 +116,21 @@ def units_by_text(
     return apart
 
 
-def _first_rows(codes: Codes) -> Codes:
-    """For each row, the first that has its code."""
-    return np.unique(codes, return_index=True)[1][codes]
+def _first_rows(codes: Codes, rows: Codes) -> Codes:
+    """For each judgement, the first of the table's `rows` that has its code."""
+    firsts = np.full(codes.max(initial=0) + 1, rows.max(initial=0))
+    np.minimum.at(firsts, codes, rows)
+    return firsts[codes]
 
 
 def _by_letters(texts: Labels) -> Codes:
     return texts.renamed(letters).sorted().codes
 
 
-def _numbered(units: Labels, systems: Codes, variants: Codes) -> Labels:
+def _numbered(units: Labels, systems: Codes, variants: Codes, rows: Codes) -> Labels:
     """A system's second variant of an example becomes the example `ID (2)`, and so on."""
     answered = pair_codes(units.codes, systems)
-    responses = pair_codes(answered, variants)
+    responses = combined(answered, _first_rows(pair_codes(answered, variants), rows), variants)
     first = np.full(answered.max() + 1, len(responses))
     np.minimum.at(first, answered, responses)
     copies = responses - first[answered]
@@ -174,7 +185,7 @@ def pairs_told_apart(
             "compare one pair of responses.",
         )
     dialogues = judgements.dialogue if any(judgements.dialogue.names) else ids
-    units = _numbered(ids, pairs, _first_rows(combined(ids.codes, pairs, shown)))
+    units = _numbered(ids, pairs, combined(ids.codes, pairs, shown), rows)
     return replace(judgements, unit=units, dialogue=dialogues)
 
 
@@ -202,10 +213,12 @@ def told_apart(
         texts["their responses"] = responses
     differing = {name: own for name, own in texts.items() if _differing(answered, own).any()}
     if is_apart and differing:
-        variants = combined(*map(_by_letters, differing.values()))
+        variants = combined(answered, *map(_by_letters, differing.values()))
+        # Two of a system's samples may be equal.
+        variants = combined(variants, Occurrences(layout, variants, rows).numbers_where(True))
         dialogues = columns["dialogue_id"] or ids
         return {
-            "id": _numbered(ids, systems.codes, _first_rows(variants)),
+            "id": _numbered(ids, systems.codes, variants, rows),
             "dialogue_id": dialogues,
         }
     for name, own in differing.items():
