@@ -12,6 +12,7 @@ from evalsite.corpus.columns import words_in
 from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table
 from evalsite.judgements.cells import Cells
+from evalsite.judgements.directions import is_rank
 from evalsite.judgements.keys import count
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.metadata import is_metadata, is_quality
@@ -33,10 +34,12 @@ def may_be_criterion(cells: Cells, name: str) -> bool:
     if not cells.is_numeric:
         is_marked = cells.is_structured or is_quality(name)
         return (cells.is_words and is_marked) or bool(in_order(cells.words))
-    if is_quality(name):
+    if is_quality(name) or is_rank(name):
         return True
     given = (values := cells.values())[~np.isnan(values)]
-    counts_up = len(given) > 11 and (np.diff(given) == 1).all()
+    # The examples' numbers come once for each system, and ratings are never spread so evenly.
+    numbers, times = np.unique(given, return_counts=True)
+    counts_up = len(numbers) > 11 and (np.diff(numbers) == 1).all() and not np.ptp(times)
     return not (counts_up or (len(given) and given.min() > 1e8))
 
 

@@ -188,3 +188,16 @@ def test_outputs_that_are_a_multiple_of_the_examples_may_be_several_systems(writ
     rows = [{"checkpoint": step, "output": text} for step in ("s1", "s2") for text in SAID]
     with pytest.raises(InputError, match="system=NAME"):
         evalsite.score(GOLD, write("o.jsonl", rows))
+
+
+@pytest.mark.parametrize("has_keys", [False, True])
+def test_a_number_that_the_systems_share_is_offered_as_the_id(write, has_keys):
+    rows = [
+        {"sample_idx": n, "model": model, "prompt": ASKED[0], "target": gold, "output": said}
+        for model in "ab"
+        for n, (gold, said) in enumerate(zip(GOLD, SAID, strict=True))
+    ]
+    path = write("o.jsonl", [row | {"id": n} if has_keys else row for n, row in enumerate(rows)])
+    with pytest.raises(InputError, match="If so, add --column id=sample_idx"):
+        evalsite.score(path, path)
+    assert evalsite.score(path, path, columns={"id": "sample_idx"}).cell("b", "bleu").value == BLEU

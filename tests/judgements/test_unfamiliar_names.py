@@ -354,3 +354,11 @@ def test_preferences_show_their_examples_by_any_input(write):
     )
     with pytest.raises(ColumnsNeeded, match="--column id=kolm"):
         read_ratings(path)
+
+
+def test_the_examples_numbers_are_no_criterion_though_as_many_ranks_are(write):
+    table = TABLE.assign(context=TABLE.id.map("When does train {} leave?".format))
+    path = write("r.csv", table.rename(columns={"id": "Dialogue"}).to_csv(index=False))
+    assert [one.key for one in evalsite.ratings(path).headings] == ["fluency"]
+    rows = [f"{n},s{rank},{rank}\n" for n in range(3) for rank in range(1, 14)]
+    assert evalsite.ratings(write("s.csv", "id,system,rank\n" + "".join(rows))).rows[0].name == "s1"

@@ -19,7 +19,7 @@ from evalsite.corpus.columns import (
 from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.grouping import may_name_dialogues
 from evalsite.corpus.lists import ROWS
-from evalsite.corpus.readers import packed_dialogues, repeated_inputs
+from evalsite.corpus.readers import packed_dialogues, repeated_examples, repeated_inputs
 from evalsite.corpus.readers.list_cells import LISTS, cells_with_lists, said_of_lists
 from evalsite.corpus.reading import some
 from evalsite.corpus.splits import is_usual_split
@@ -86,6 +86,7 @@ def locate_fields(table: Table) -> tuple[dict[str, int], list[int]]:
     if not references and "reference" not in table.source.columns:
         _ask_if_numbered(table, found)
     _ask_if_in_doubt(table, found, references)
+    repeated_examples.ask_if_shared_id(table, found, references)
     if references and "id" not in (*found, *chosen) and not is_e2e(table, found):
         repeated_inputs.ask_if_repeated(table, found, references[0], INPUTS)
     _ask_if_grouped(table, found, references)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from shlex import quote
 
 from evalsite.corpus import limits
+from evalsite.corpus.columns import names_ids
 from evalsite.corpus.reading import some
 from evalsite.corpus.systems import SYSTEM, usual_columns
 from evalsite.corpus.table import Table, as_text
@@ -29,6 +30,28 @@ def ask_if_row_key(table: Table, position: int, used: list[int]) -> None:
             decides=["id"],
             suggests={"id": ""},
         )
+
+
+def ask_if_shared_id(table: Table, found: dict[str, int], references: list[int]) -> None:
+    """A column such as `sample_idx` may give each example a number that its systems share."""
+    free = table.unused([*found.values(), *references])
+    systems = [at for at in usual_columns(table)[:1] if at in free]
+    if not systems or not references or table.source.has_chosen("id"):
+        return
+    if "id" in found and len(set(_rows(table, [found["id"]]))) < len(table):
+        return
+    example = [*references, *(at for field, at in found.items() if field != "id")]
+    for position in [at for at in free if names_ids(table.names[at]) and at not in systems]:
+        size, name = len(set(_rows(table, [position]))), table.header[position]
+        is_shared = 1.5 * size <= len(set(_rows(table, [position, *systems])))
+        if is_shared and size == len(set(_rows(table, [position, *example]))):
+            raise table.ask(
+                f"the systems in '{table.header[systems[0]]}' share the values of '{name}', so "
+                "those may be the examples' ids.",
+                advice=f"If so, add --column id={quote(name)}. If not, add --column id=.",
+                decides=["id"],
+                suggests={"id": name},
+            )
 
 
 def ask_if_inputs_differ(
