@@ -143,7 +143,7 @@ def import_ratings(
             places = matching.match_examples(split, ratings, runs)
         for one in tables:
             with asking(one.table.source, "ratings", questioned(source), [], always=True):
-                matching.check_texts(one, split, runs, places)
+                matching.check_texts(one.each_side(), split, runs, places)
     attempt.begin("Storing the ratings")
     numbers = {run: number for number, run in enumerate(dict.fromkeys([None, *runs.values()]))}
     _store(

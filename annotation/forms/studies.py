@@ -127,7 +127,8 @@ class RatedTableForm(InProjectForm):
     files = UploadsField(  # type: ignore[assignment]
         label="Table",
         help_text="Each row has a context, a system, its response and the ratings. It may also "
-        "have knowledge, a reference, an id and an annotator.",
+        "have knowledge, a reference, an id and an annotator. Or each has two systems, their "
+        "responses and the winner.",
     )
     name = forms.CharField(max_length=100, required=False, help_text="By default, the file's name.")
     lower_is_better, higher_is_better = _direction_fields()

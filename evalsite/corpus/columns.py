@@ -12,6 +12,7 @@ _DIALOGUE_ID = "dialogueid | dialogid dialid conversationid convid chatid sessio
 DATASET_FIELDS: Fields = {
     "reference": "reference references | ref refs target targets tgt gold groundtruth "
     "goldresponse referenceresponse targetresponse referencetext targettext humanreference "
+    "goldanswer referenceanswer "
     "| response reply answer output completion | label labels",
     "id": _ID,
     "dialogue_id": _DIALOGUE_ID,

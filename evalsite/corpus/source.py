@@ -84,6 +84,10 @@ class Source:
         """Whether the user decided on this field, and did not just leave it as a form had it."""
         return field in self.columns and field not in self.choices.get("prefilled", ())
 
+    def is_settled(self, field: str) -> bool:
+        """Whether the field was given a value, or the user decided that it has none."""
+        return bool(self.columns.get(field)) or self.has_chosen(field)
+
     def says_yes(self, setting: str) -> bool:
         if (said := self.columns.get(setting, "").lower()) not in ("", "no", "yes"):
             raise self.error(None, f"'{setting}' must be yes or no.")

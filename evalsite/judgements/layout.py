@@ -19,6 +19,7 @@ from evalsite.corpus.table import BETWEEN
 from evalsite.errors import InputError
 from evalsite.judgements import summaries, two_headers, usual_names, wide
 from evalsite.judgements.cells import Cells
+from evalsite.judgements.compared_texts import RESPONSES
 from evalsite.judgements.criteria import ask_if_people, choose_criteria, may_be_criterion
 from evalsite.judgements.joint import add_joint_columns
 from evalsite.judgements.lists import parts_of_lists
@@ -70,6 +71,7 @@ DECIDED_BY_USER = (
     "criterion",
     "question",
     "dialogue_id",
+    *RESPONSES,
     BETWEEN,
     POINTS,
     UNUSED,

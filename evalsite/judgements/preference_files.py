@@ -106,13 +106,13 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
     winners = {
         KEY if title == "winner" else title: at for title, at in zip(titles, columns, strict=True)
     } or {KEY: found.pop("winner")}
-    _find_prompt(table, found, chosen)
+    _find_prompt(table, found)
     free = table.unused([*found.values(), *winners.values(), *joint, *named_unused(table)])
     # Each row counts as an example of its own only where no other column could name them.
-    if "id" not in found | chosen and free:
+    if "id" not in found and not table.source.has_chosen("id") and free:
         advice = "Add --column id=NAME, or id=NAME,NAME if it takes several columns. "
         advice += "Add --column id= if each row is an example of its own."
-        raise table.ask("there is no column for the id.", "id", advice=advice)
+        raise table.ask("there is no column for the id.", "id", advice=advice, decides=["id"])
     if "id" in found and not (table.source.has_chosen("id") or export.tool):
         ask_if_comparison_key(table, found, free)
     return found, winners, joint
@@ -184,16 +184,16 @@ def response_columns(table: Table, free: list[int]) -> list[int]:
     return next(pairs, [])
 
 
-def _find_prompt(table: Table, found: dict[str, int], chosen: dict[str, str]) -> None:
+def _find_prompt(table: Table, found: dict[str, int]) -> None:
     """Comparisons on one prompt depend on each other, though an id may name just the pair."""
     prompts = [at for at in candidates(table.names, _PROMPT)["prompt"] if at not in found.values()]
     if not prompts and "id" in found:
         parts = (at for at, name in enumerate(table.names) if key(name) in _PARTS_OF_PROMPT)
         prompts = [at for at in parts if len(table.coded(at)[0]) >= _FEWEST_PROMPTS][:1]
-    if len(prompts) != 1 or "dialogue_id" in found or "dialogue_id" in chosen:
+    if len(prompts) != 1 or "dialogue_id" in found or table.source.has_chosen("dialogue_id"):
         return
     if "id" not in found:
-        if "id" not in chosen:
+        if not table.source.has_chosen("id"):
             found["id"] = prompts[0]
             table.found["id"] = table.header[prompts[0]]
         return

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalsite.corpus import limits
-from evalsite.judgements import exports, flags, preference_files, tools
+from evalsite.judgements import compared_texts, exports, flags, preference_files, tools
 from evalsite.judgements.joining import stacked_answers
 from evalsite.judgements.keys import count
 from evalsite.judgements.labels import Labels
@@ -25,6 +25,8 @@ def read_preferences(export: tools.Export) -> RatedTable:
     table, reading = export.table, export.table.source.reading
     found, winners, joint = preference_files.locate(export)
     flags.ask_if_marked(export, table.unused([*found.values(), *winners.values(), *joint]), ())
+    shown, texts = compared_texts.locate_texts(table, [*winners.values(), *export.own])
+    sides_shown = [shown[field] for field in compared_texts.RESPONSES if field in shown]
     people = preference_files.by_annotator(table, winners)
     rows = np.tile(np.arange(len(table)), len(people))
     columns = {field: Labels(*table.coded(at)) for field, at in found.items() if field in COLUMNS}
@@ -63,12 +65,15 @@ def read_preferences(export: tools.Export) -> RatedTable:
     if export.statuses is None:
         judgements = with_implied_dialogues(table, judgements)
         others = table.unused([*found.values(), *winners.values(), *export.own])
-        responses = preference_files.response_columns(table, others)
+        responses = sides_shown or preference_files.response_columns(table, others)
         judgements = pairs_told_apart(table, judgements, rows, responses)
         others = [position for position in others if position not in responses]
         ask_if_unexplained(table, others, judgements, rows, found, bool(export.tool))
         judgements, kept = counted_once(table, judgements, rows)
         judgements, rows = judgements[kept], rows[kept]
+    found = shown | found
     roles = joint | {position: field for field, position in found.items()}
     table.settle(roles | dict.fromkeys(winners.values(), "winner"), export.own)
-    return RatedTable(judgements, table, found | {"system": found["system_a"]}, rows, None, [])
+    first, second = [own[rows] for own in texts] or (None, None)
+    found["system"] = found["system_a"]
+    return RatedTable(judgements, table, found, rows, first, [], opponent_texts=second)

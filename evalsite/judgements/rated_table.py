@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalsite.corpus.table import Table
 from evalsite.judgements.labels import Labels
@@ -30,6 +31,20 @@ class RatedTable(Struct):
     texts: Labels | None  # each judgement's response, if the table has them
     keys: list[int]  # the columns that tell the examples apart, where no ids do
     wordings: dict[str, str] = {}  # by id, the questions of a survey with a column for each
+    opponent_texts: Labels | None = None
+
+    def each_side(self) -> "RatedTable":
+        """With a row for each response that was shown, where two were compared."""
+        if self.texts is None or self.opponent_texts is None:
+            return self
+        own = self.judgements
+        both = replace(
+            own[np.tile(np.arange(len(own)), 2)], system=Labels.stacked([own.system, own.opponent])
+        )
+        texts = Labels.stacked([self.texts, self.opponent_texts])
+        return replace(
+            self, judgements=both, rows=np.tile(self.rows, 2), texts=texts, opponent_texts=None
+        )
 
 
 def by_criterion(

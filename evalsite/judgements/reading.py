@@ -21,6 +21,7 @@ from evalsite.corpus.table import BETWEEN, JOINED_BY, Table
 from evalsite.corpus.tables import read_table
 from evalsite.errors import InputError
 from evalsite.judgements import (
+    compared_texts,
     definitions,
     exports,
     flags,
@@ -148,10 +149,15 @@ def read_rated_tables(
 
 
 def _require_texts(rated: RatedTable) -> None:
-    if rated.judgements.has_preferences:
-        problem = "it holds preferences. Add the systems' outputs, then import it under Studies."
-        raise rated.table.source.error(None, problem)
+    if rated.judgements.has_preferences and rated.texts is None:
+        raise rated.table.ask(
+            "there are no columns with the two responses to one input. Without those, add the "
+            "systems' outputs, and import the file under Studies.",
+            *compared_texts.RESPONSES,
+        )
     has_input = bool(rated.keys) or not rated.found.keys().isdisjoint((*INPUTS, "reference"))
+    if "response_a" in rated.found:
+        has_input |= bool(compared_texts.chats_in(rated.table, rated.found["response_a"]))
     if lacking := ["response"] * (rated.texts is None) + ["context"] * (not has_input):
         raise rated.table.ask(f"there is no column for the {' or the '.join(lacking)}.", *lacking)
 
@@ -172,7 +178,9 @@ def questioned(source: Source) -> list[str]:
         "wide",
         UNUSED,
     ]
-    return [*preference_files.FIELDS, *settings] if is_preferences else [*QUESTIONED, *DIRECTIONS]
+    if is_preferences:
+        return [*preference_files.FIELDS, *compared_texts.FIELDS, *settings]
+    return [*QUESTIONED, *DIRECTIONS]
 
 
 def read_rated_table(

@@ -36,7 +36,7 @@ def key_columns(layout: Layout, ids: Labels | None, systems: Labels, rows: Codes
     if "id" in found and max(map(len, ids.names)) > limits.NAME_CHARACTERS:
         return [found["id"]]
     is_wide = not layout.criteria
-    if not inputs or "id" in layout.chosen or is_wide or is_shared(ids, systems):
+    if not inputs or table.source.has_chosen("id") or is_wide or is_shared(ids, systems):
         return []
     # No two systems have the same id, so if they share most inputs it numbers the responses.
     units = by_text(table, inputs)[rows]

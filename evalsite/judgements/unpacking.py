@@ -21,10 +21,9 @@ from evalsite.corpus.readers.flat import examples_of
 from evalsite.corpus.reading import Reading
 from evalsite.corpus.table import Table
 from evalsite.errors import InputError
-from evalsite.judgements import exports
+from evalsite.judgements import compared_texts, exports
 from evalsite.judgements.labels import Labels
-from evalsite.judgements.layout import QUESTIONED
-from evalsite.judgements.reading import RatedTable, read_rated_tables
+from evalsite.judgements.reading import RatedTable, questioned, read_rated_tables
 from evalsite.judgements.table import Judgements
 from evalsite.judgements.usual_names import INPUTS
 from evalsite.stats.samples import pair_codes
@@ -49,7 +48,11 @@ class Unpacked(Struct):
 
     def ratings_file(self, names: dict[str, str]) -> bytes:
         """As a study's download, in JSON Lines. `names` has each system's new name."""
-        table = replace(self.ratings, system=self.ratings.system.renamed(names.__getitem__))
+        system, opponent = (
+            side.renamed(lambda name: names.get(name, name))
+            for side in (self.ratings.system, self.ratings.opponent)
+        )
+        table = replace(self.ratings, system=system, opponent=opponent)
         header = exports.header(table, keys := list(table.answers))
         rows = (dict(zip(header, row, strict=True)) for row in exports.rows(table, keys))
         return msgspec.json.Encoder().encode_lines(rows)
@@ -59,10 +62,11 @@ def unpack_table(path: Path | str, **choices: Unpack[Choices]) -> Unpacked:
     rated, *others = read_rated_tables(path, needs_texts=True, **choices)
     if others:
         raise InputError(f"{Path(path).name} holds several files. Give one table at a time.")
-    with asking(rated.table.source, "ratings", QUESTIONED, []):
+    with asking(rated.table.source, "ratings", questioned(rated.table.source), []):
         ratings = _with_short_ids(rated)
+        rated = replace(rated, judgements=ratings)
         dialogues = _dialogues(rated, ratings.unit)
-        outputs = _outputs(rated, ratings, [dialogue.id for dialogue in dialogues])
+        outputs = _outputs(rated.each_side(), [dialogue.id for dialogue in dialogues])
     reading = rated.table.source.reading
     if any(response.absent for responses in outputs.values() for response in responses):
         reading.notes.append("Each system is scored only on the examples that it answered.")
@@ -72,7 +76,8 @@ def unpack_table(path: Path | str, **choices: Unpack[Choices]) -> Unpacked:
 def _with_short_ids(rated: RatedTable) -> Judgements:
     """Examples that only their texts tell apart are numbered as they come."""
     ratings = rated.judgements
-    if not rated.keys:
+    is_input = "id" in rated.found and rated.found["id"] in map(rated.found.get, INPUTS)
+    if not rated.keys and not is_input:
         return ratings
     numbers = {name: str(n) for n, name in enumerate(dict.fromkeys(ratings.unit.tolist()), 1)}
     return replace(ratings, unit=ratings.unit.renamed(lambda name: numbers.get(name, name)))
@@ -84,12 +89,15 @@ def _dialogues(rated: RatedTable, units: Labels) -> list[Dialogue]:
     found = {field: rated.found[field] for field in fields if field in rated.found}
     if found.keys().isdisjoint(INPUTS) and rated.keys:
         found["context"] = rated.keys[0]
+    table = rated.table.take(rated.rows)
+    side = rated.found.get("response_a")
+    if side is not None and (chats := compared_texts.chats_in(table, side)):
+        found.pop("question", None)
+        found["context"] = table.add("history", [chat[:-1] for chat in chats])
     references = [rated.found["reference"]] if "reference" in rated.found else []
     source.split = "test"
     dialogues = []
-    for number, dialogue in examples_of(
-        rated.table.take(rated.rows), found, references, units.tolist()
-    ):
+    for number, dialogue in examples_of(table, found, references, units.tolist()):
         try:
             dialogues.append(checks.admit(dialogue))
         except InputError as error:
@@ -97,7 +105,8 @@ def _dialogues(rated: RatedTable, units: Labels) -> list[Dialogue]:
     return dialogues
 
 
-def _outputs(rated: RatedTable, ratings: Judgements, ids: list[str]) -> dict[str, list[Response]]:
+def _outputs(rated: RatedTable, ids: list[str]) -> dict[str, list[Response]]:
+    ratings = rated.judgements
     table, systems, texts = rated.table, ratings.system.distinct(), rated.texts
     assert texts is not None
     if len(systems) > limits.SYSTEMS or len(systems) * len(ids) > MOST_RESPONSES:

@@ -78,6 +78,8 @@ ROLES = {
         "outcomes": ("Codes for the winner", "For a win of A, a win of B and a tie, as in 1,2,0."),
         "annotator": ("Annotator", "Who rated it. Tests then allow for each person's habits."),
         "response": ("Response", "The rated text. It must be what the system's run wrote."),
+        "response_a": ("Response A", "What system A's run wrote, or a chat that ends with it."),
+        "response_b": ("Response B", "The same for system B."),
         "context": ("Context", "What the user said. Without ids, it tells the examples apart."),
         "criteria": ("Criteria", "The columns that hold ratings, as numbers or as words."),
         "missing": ("Codes for no answer", "Such as -99. Write none if every value is real."),

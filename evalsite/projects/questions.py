@@ -17,6 +17,7 @@ from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
 from evalsite.judgements import layout
+from evalsite.judgements.compared_texts import RESPONSES
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.unexplained import UNUSED
 from evalsite.projects.previews import SETTINGS, kind_of, never_implied, unanswered_preview
@@ -28,6 +29,8 @@ _DECIDED_BY_USER = {
     "outputs": ("dialogue_id",),
     "ratings": layout.DECIDED_BY_USER,
 }
+# To change one of these decides it, even in answer to another question.
+_DECIDED_BY_CHANGE = ("reference", "dialogue_id", *RESPONSES)
 _ASKED = ["file", "problem", "about", "header", "preview", "fields", "required", "found", "decides"]
 
 
@@ -83,6 +86,7 @@ def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> 
     if columns and preview.header:
         kept = set(never_implied(kind_of(question), preview.header))
         columns = dict.fromkeys(set(question["fields"]) - kept, "") | found | columns
+    decided.update(one for one in _DECIDED_BY_CHANGE if columns.get(one, "") != found.get(one, ""))
     for field, name in columns.items():
         if not name and field in question["required"]:
             raise FieldError(field, "Choose a column.")

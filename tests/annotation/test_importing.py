@@ -340,3 +340,20 @@ def test_a_survey_s_questions_must_quote_the_examples_that_they_name(
         assert "example 1 quotes example 0" in Asked(project, editor).form.question["problem"]
     else:
         assert study_board(Study.objects.get(pk=study.pk)).rows[0].cells[0].value == 2
+
+
+def test_a_row_s_key_stays_no_id_though_a_preview_showed_it_as_one(project, editor):
+    rows = [
+        {"user_id": person, "bot": system, "prompt": f"When does train {n} leave?"}
+        | {"response": f"At {n}, says {system}.", "sensible": (n + len(person)) % 5 + 1}
+        for n in range(12)
+        for system in ("alpha", "beta")
+        for person in ("kim", "mo")
+    ]
+    file = upload(project, "r.csv", pd.DataFrame(rows).to_csv(index_label="id"))
+    editor.post(reverse("dataset-rated", args=[project.pk]), {"files": [file.pk]})
+    work_off_jobs()
+    asked = Asked(project, editor)
+    assert asked.values()["id"] == "id"
+    asked.confirm()
+    assert project.splits().get().examples == 12

@@ -315,3 +315,15 @@ def test_plain_text_with_a_mark_in_every_line_is_cut_on_request(
     asked.change(**answer)
     asked.confirm()
     assert project.test_split().example_at(0).references == (reference or lines[0],)
+
+
+def test_an_answer_about_sheets_does_not_say_that_there_is_no_reference(project, editor, send):
+    rows = [["question", "ideal", "draft"], ["When is it open?", "It opens at nine.", "At nine."]]
+    send({"d.xlsx": workbook(Old=rows, New=rows)})
+    asked = Asked(project, editor)
+    asked.change(sheet="New")
+    asked.confirm()
+    asked = Asked(project, editor)
+    assert "could be the reference" in asked.form.question["problem"]
+    asked.confirm()
+    assert project.test_split().example_at(0).references == ()

@@ -42,7 +42,7 @@ QUESTIONED = [
     ROWS,
 ]
 # To choose none for these silences a question, so a form's own value for them must not count.
-DECIDED_BY_USER = (BETWEEN, "split", "dialogue_id")
+DECIDED_BY_USER = (BETWEEN, "split", "dialogue_id", "reference")
 _SETTINGS = set(QUESTIONED) - DATASET_FIELDS.keys()
 _NUMBERED_REFERENCE = re.compile(r"(ref|reference|target)\d+")
 # What scripts put between several references. Under a plural name, less is enough to show it.
@@ -78,12 +78,12 @@ def locate_fields(table: Table) -> tuple[dict[str, int], list[int]]:
         table.found["reference"] = table.name_all(references)
     elif "reference" in found:
         references = [found["reference"]]
-    if not _is_settled(table, BETWEEN):
+    if not table.source.is_settled(BETWEEN):
         _ask_if_joined(table, references)
-    if references and "reference" not in table.source.columns:
+    if references and not table.source.has_chosen("reference"):
         _ask_if_stacked(table, found, references)
         _ask_if_more_references(table, found, references)
-    if not references and "reference" not in table.source.columns:
+    if not references and not table.source.has_chosen("reference"):
         _ask_if_numbered(table, found)
     _ask_if_in_doubt(table, found, references)
     repeated_examples.ask_if_shared_id(table, found, references)
@@ -95,14 +95,12 @@ def locate_fields(table: Table) -> tuple[dict[str, int], list[int]]:
     return found, references
 
 
-def _is_settled(table: Table, field: str) -> bool:
-    return bool(table.source.columns.get(field)) or table.source.has_chosen(field)
-
-
 def _ask_if_grouped(table: Table, found: dict[str, int], references: list[int]) -> None:
     """A column with no role may put the examples into splits, or into conversations."""
     left = [
-        one for one in ("split", "dialogue_id") if not (one in found or _is_settled(table, one))
+        one
+        for one in ("split", "dialogue_id")
+        if not (one in found or table.source.is_settled(one))
     ]
     for position in table.unused([*found.values(), *references]) if left else []:
         name, values = table.header[position], list(map(as_text, table.cells(position, 2000)))
@@ -156,6 +154,7 @@ def _ask_if_stacked(table: Table, found: dict[str, int], references: list[int]) 
                     f"'{table.header[position]}' is filled only where '{first}' is empty, so it "
                     "may hold the references of those rows.",
                     advice=f"Add --column reference={both!r}, or --column reference={first!r}.",
+                    decides=["reference"],
                     suggests={"reference": both},
                 )
 
@@ -211,6 +210,7 @@ def _ask_if_more_references(table: Table, found: dict[str, int], references: lis
         raise table.ask(
             f"{some([table.header[at] for at in further])} may hold further references.",
             advice=f"Add --column reference={both!r}, or --column reference={first!r}.",
+            decides=["reference"],
             suggests={"reference": both},
         )
 
@@ -229,6 +229,7 @@ def _ask_if_numbered(table: Table, found: dict[str, int]) -> None:
             f"{some([table.header[at] for at in group])} may each hold one.",
             advice=f"Add --column reference={names!r}, with those that do, or with no names "
             "where the table has none.",
+            decides=["reference"],
             suggests={"reference": names},
         )
 
@@ -272,7 +273,7 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
             doubts.append("context")
     elif not has_input and not chosen:
         doubts.append("context")
-    doubts = [field for field in doubts if field not in chosen]
+    doubts = [field for field in doubts if not table.source.is_settled(field)]
     if doubts and (texts or (unused and not references)):
         table.found = {field: name for field, name in table.found.items() if field not in doubts}
         options = " ".join(f"--column {field}=NAME" for field in doubts)
@@ -282,6 +283,7 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
             f"{' or the '.join(doubts)}.",
             advice=f"Add {options}, with no NAME where the table has none."
             + " Name several references with commas between them." * ("reference" in doubts),
+            decides=doubts,
         )
 
 

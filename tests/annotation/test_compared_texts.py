@@ -1,0 +1,83 @@
+"""A table of preferences that has both responses, through the pages."""
+
+import pandas as pd
+import pytest
+from django.urls import reverse
+
+from annotation.models import Study
+from annotation.results import study_board
+from evalsite.errors import InputError
+from evalsite.judgements.unpacking import unpack_table
+from tests.support.project import upload, work_off_jobs
+from tests.support.questions import Asked
+
+PROMPTS = [f"When does train {n} leave?" for n in range(12)]
+VOTES = pd.DataFrame(
+    {"prompt": prompt, "model_a": a, "model_b": b, "judge": judge}
+    | {"winner": "model_a" if (a == "fast") == bool(n % 3) else "model_b"}
+    for n, prompt in enumerate(PROMPTS)
+    for judge, a, b in [("kim", "fast", "slow"), ("lee", "slow", "fast")]
+)
+for side in "ab":
+    VOTES[f"response_{side}"] = VOTES[f"model_{side}"] + " answers: " + VOTES.prompt
+
+
+def as_chats(votes):
+    chats = {
+        f"conversation_{side}": [
+            [{"role": "user", "content": prompt}, {"role": "assistant", "content": reply}]
+            for prompt, reply in zip(votes.prompt, votes[f"response_{side}"], strict=True)
+        ]
+        for side in "ab"
+    }
+    votes = votes.assign(question_id=votes.index // 2, **chats)
+    return votes.drop(columns=["prompt", "response_a", "response_b"])
+
+
+def send(project, editor, address, name, content, **form):
+    file = upload(project, name, content)
+    editor.post(reverse(address, args=[project.pk]), {"files": [file.pk], **form})
+    work_off_jobs()
+
+
+@pytest.mark.parametrize("table", [VOTES, as_chats(VOTES)])
+def test_it_becomes_a_dataset_its_runs_and_a_study(project, editor, table):
+    send(project, editor, "dataset-rated", "v.json", table.to_json(orient="records"))
+    split = project.splits().get()
+    assert [one.last_user_text for one in split.read_examples()] == PROMPTS
+    texts = split.runs.get(variant__name="slow").responses.order_by("position")
+    assert [one.text for one in texts] == [f"slow answers: {prompt}" for prompt in PROMPTS]
+    best = study_board(Study.objects.get()).rows[0]
+    # With two systems, the strengths differ by the log of the odds, which here are 2 to 1.
+    assert (best.name, best.cells[0].value) == ("fast", pytest.approx(0.6931 / 2, abs=1e-3))
+
+
+def test_a_preference_counts_only_for_the_texts_that_were_compared(project, editor):
+    send(project, editor, "dataset-rated", "v.csv", VOTES.to_csv(index=False))
+    other = VOTES.replace("slow answers", "Another text", regex=True).to_csv(index=False)
+    send(project, editor, "study-import", "o.csv", other, split=project.splits().get().pk)
+    asked = Asked(project, editor)
+    assert "not what slow wrote" in asked.form.question["problem"]
+    asked.change(response_a="", response_b="")
+    asked.confirm()
+    assert study_board(Study.objects.get(name="o")).rows[0].name == "fast"
+
+
+def test_chats_that_differ_earlier_have_no_example_in_common(tmp_path):
+    table = as_chats(VOTES[VOTES.judge == "kim"].reset_index(drop=True))
+    table["question_id"] = table.index
+    table.at[3, "conversation_b"] = table.conversation_a[0] + table.conversation_b[3]
+    table.to_json(path := tmp_path / "v.json", orient="records")
+    with pytest.raises(InputError, match="two responses to one input"):
+        unpack_table(path)
+
+
+def test_an_answer_about_the_winner_leaves_a_prompt_s_votes_in_one_dialogue(project, editor):
+    votes = VOTES.assign(choice=VOTES.winner, verdict=VOTES.winner).drop(columns="winner")
+    votes = pd.concat([votes, votes.assign(judge="mo")])
+    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index_label="id"))
+    asked = Asked(project, editor)
+    asked.change(winner="choice")
+    asked.confirm()
+    examples = project.splits().get().read_examples()
+    assert (len(examples), len({one.dialogue_id for one in examples})) == (24, 12)
