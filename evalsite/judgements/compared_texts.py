@@ -34,7 +34,7 @@ def locate_texts(table: Table, taken: Collection[int]) -> tuple[dict[str, int], 
     An input may be the id too, so these are found apart from the other fields.
     """
     source = table.source
-    chosen = {f: table.chosen(f, source.columns[f]) for f in FIELDS if source.is_settled(f)}
+    chosen = {f: table.chosen(f, source.columns[f]) for f in FIELDS if f in source.columns}
     names = ["" if at in taken else name for at, name in enumerate(table.names)]
     found = {
         field: own[0]

@@ -52,6 +52,8 @@ def _witnesses(tables: list[RatedTable]) -> Iterator[int]:
     """The first table's columns that may tell examples apart, if all the tables have them."""
     first, table = tables[0], tables[0].table
     inputs = [first.found[field] for field in INPUTS if field in first.found]
+    # A prompt may stand for the dialogue of several comparisons, each with its own id.
+    inputs = [position for position in inputs if position != first.found.get("dialogue_id")]
     left_out = list(map(table.header.index, table.source.reading.columns_left_out))
     compared = response_columns(table, left_out) if first.judgements.has_preferences else []
     left_out = [position for position in left_out if position not in compared]

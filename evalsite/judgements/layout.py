@@ -17,7 +17,7 @@ from evalsite.corpus.pooling import SHEET_COLUMN
 from evalsite.corpus.reading import some
 from evalsite.corpus.table import BETWEEN
 from evalsite.errors import InputError
-from evalsite.judgements import compared_texts, summaries, two_headers, usual_names, wide
+from evalsite.judgements import summaries, two_headers, usual_names, wide
 from evalsite.judgements.cells import Cells
 from evalsite.judgements.criteria import ask_if_people, choose_criteria, may_be_criterion
 from evalsite.judgements.joint import add_joint_columns
@@ -68,8 +68,8 @@ DECIDED_BY_USER = (
     "wide",
     "criteria",
     "criterion",
+    "question",
     "dialogue_id",
-    *compared_texts.FIELDS,
     BETWEEN,
     POINTS,
     UNUSED,

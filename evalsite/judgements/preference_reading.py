@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalsite.corpus import limits
+from evalsite.corpus.questions import ColumnsNeeded
 from evalsite.judgements import compared_texts, exports, flags, preference_files, tools
 from evalsite.judgements.joining import stacked_answers
 from evalsite.judgements.keys import count
@@ -23,7 +24,11 @@ from evalsite.judgements.units import (
 
 def read_preferences(export: tools.Export) -> RatedTable:
     table, reading = export.table, export.table.source.reading
-    found, winners, joint = preference_files.locate(export)
+    try:
+        found, winners, joint = preference_files.locate(export)
+    except ColumnsNeeded:
+        compared_texts.locate_texts(table, export.own)  # The question's form shows these too.
+        raise
     flags.ask_if_marked(export, table.unused([*found.values(), *winners.values(), *joint]), ())
     shown, texts = compared_texts.locate_texts(table, [*winners.values(), *export.own])
     sides_shown = [shown[field] for field in compared_texts.RESPONSES if field in shown]

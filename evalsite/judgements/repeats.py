@@ -81,8 +81,8 @@ def _question(table: Table, pair: Judgements, rows: Codes, count: int, has_ids: 
     apart = f"{APART}," * said_of_repeats(table)[0]
     may_recur = not has_ids and not apart
     return table.source.ask(
-        f"{one.rater} rated {one.system} on example {one.unit} in {table.source.unit} {first}, and "
-        f"otherwise in {table.source.unit} {second}. It has {counted(count, 'such repeat')}."
+        f"{one.rater} gave '{one.system}' different ratings on example {one.unit}, in "
+        f"{table.source.unit}s {first} and {second}. It has {counted(count, 'such repeat')}."
         + " They may be further examples with the same input."
         * may_recur,
         f"If so, add --column {REPEATS}={APART}, or name the id. "

@@ -32,7 +32,7 @@ def refuse_totals(table: Table, judgements: Judgements, rows: Codes) -> None:
         name, line = unit.names[unit.codes[totals[0]]], table.numbers[int(rows[totals[0]])]
         problems.append(f"'{name}' in {table.source.unit} {line} is no example")
     if problems:
-        advice = "Delete such totals. If they are real ratings, give them another name."
+        advice = "Leave out such totals. If they are real ratings, give them another name."
         raise table.source.error(None, f"{', and '.join(problems)}, {_ADDED}. {advice}")
 
 

@@ -16,7 +16,7 @@ from evalsite.corpus.reading import Reading
 from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
-from evalsite.judgements import compared_texts, layout
+from evalsite.judgements import layout
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.unexplained import UNUSED
 from evalsite.projects.previews import SETTINGS, kind_of, never_implied, unanswered_preview
@@ -29,7 +29,7 @@ _DECIDED_BY_USER = {
     "ratings": layout.DECIDED_BY_USER,
 }
 # To change one of these decides it, even in answer to another question.
-_DECIDED_BY_CHANGE = ("dialogue_id", *compared_texts.FIELDS)
+_DECIDED_BY_CHANGE = ("reference", "dialogue_id")
 _ASKED = ["file", "problem", "about", "header", "preview", "fields", "required", "found", "decides"]
 
 

@@ -142,7 +142,7 @@ def test_marked_and_repeated_rows_are_settled_in_the_preview(project, editor, se
     rows = ["kim,1,approved", "kim,4,approved", "lee,2,rejected"]
     send("id,system,rater,fluency,state\n" + "".join(f"e0,alpha,{row}\n" for row in rows))
     asked = Asked(project, editor)
-    assert "kim rated alpha on example e0" in asked.form.preview.problem
+    assert "kim gave 'alpha' different ratings on example e0" in asked.form.preview.problem
     assert not asked.change(repeats="last").problem
     asked.confirm()
     assert values() == {"alpha": {"fluency": 4}}

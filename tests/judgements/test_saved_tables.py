@@ -90,7 +90,7 @@ def test_a_list_has_several_people_s_ratings(write, pack):
 def test_a_form_that_was_sent_twice_counts_once(write):
     assert means(write, pd.concat([RATED, RATED[:4]])) == RIGHT
     changed = pd.concat([RATED, AGAIN])
-    with pytest.raises(InputError, match=r"rated a on example 1 in line .*repeats=first"):
+    with pytest.raises(InputError, match=r"on example 1, in lines 2 .*repeats=first"):
         means(write, changed)
     for which in ("first", "last"):
         wanted = changed.drop_duplicates(KEYS, keep=which).groupby("system").quality.mean()

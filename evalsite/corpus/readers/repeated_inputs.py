@@ -59,7 +59,8 @@ def ask_if_repeated(
         name, own = table.header[given[0]], table.header[given[0] if index is None else index]
         raise table.ask(
             f"an earlier row's '{name}' has another reference in {counted(further, 'row')}. "
-            f"If such rows are one example, choose '{own}' as the id.",
+            f"If such rows are one example, choose '{own}' as the id. Otherwise choose the "
+            "examples' own ids, or none.",
             advice=f"Add --column id={quote(own)}, or --column id= if each row is an example.",
         )
 
