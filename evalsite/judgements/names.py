@@ -29,7 +29,8 @@ def checked_names(table: Table, field: str, names: Labels, rows: Codes) -> Label
     if field in ("id", "system", "system_a", "system_b", "criterion") and "" in names.names:
         column = table.found.get(field, "").partition(",")[0]
         advice = f"To leave out every such row, add --column {WITHOUT}={quote(f'{column}=')}."
-        refuse("", f"the {field} is empty. Fill it in, or delete the row.", column and advice)
+        what = "input, which stands for the id," if field == "id" and not column else field
+        refuse("", f"the {what} is empty. Fill it in, or delete the row.", column and advice)
     if len(longest := max(names.names, key=len)) > limits.NAME_CHARACTERS:
         refuse(longest, f"the {field} is longer than {limits.NAME_CHARACTERS} characters.")
     return names

@@ -73,7 +73,11 @@ def by_row(table: Table, lists: Sequence[bool]) -> Labels:
 
 def by_text(table: Table, positions: list[int]) -> Labels:
     """A name for each distinct set of texts, which doesn't depend on the order of the rows."""
-    columns = [Labels(*table.coded(position)) for position in positions]
+    # A text that was copied through a page or a sheet may have other spaces and line breaks.
+    columns = [
+        Labels(*table.coded(position)).renamed(lambda text: " ".join(text.split()))
+        for position in positions
+    ]
     codes = columns[0].codes
     for column in columns[1:]:
         codes = pair_codes(codes, column.codes)

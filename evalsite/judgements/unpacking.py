@@ -90,6 +90,11 @@ def _dialogues(rated: RatedTable, units: Labels) -> list[Dialogue]:
     if found.keys().isdisjoint(INPUTS) and rated.keys:
         found["context"] = rated.keys[0]
     table = rated.table.take(rated.rows)
+    # Inputs that stand for one id may differ in their spaces, and the first spelling is kept.
+    _, firsts, examples = np.unique(units.codes, return_index=True, return_inverse=True)
+    for field in [field for field in found if found[field] in rated.keys]:
+        cells, name = table.cells(found[field]), table.header[found[field]]
+        found[field] = table.add(name, [cells[row] for row in firsts[examples].tolist()])
     side = rated.found.get("response_a")
     if side is not None and (chats := compared_texts.chats_in(table, side)):
         found.pop("question", None)

@@ -32,6 +32,7 @@ from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.layout import SETTINGS as OF_RATINGS
 from evalsite.judgements.reading import read_rated_table
 from evalsite.judgements.several_files import add_file_column
+from evalsite.judgements.table import Judgement
 from evalsite.judgements.two_headers import HEADERS
 from evalsite.judgements.unexplained import UNUSED
 
@@ -176,13 +177,23 @@ def _ratings(source: Source) -> list[Item]:
     if (table := read_table(source)) is not None:
         add_file_column(table, source.name.stem)
     rated = read_rated_table(source, source.name.stem, is_one_of_many=len(source.name.parts) > 1)
-    texts = rated.texts[:ROWS].tolist() if rated.texts else [""] * ROWS
+    texts, others = (
+        own[:ROWS].tolist() if own else [""] * ROWS for own in (rated.texts, rated.opponent_texts)
+    )
     return [
         {"Example": row.unit, "Dialogue": row.dialogue, "System": row.system}
-        | {"Against": row.opponent, "Annotator": row.rater, "Response": text}
-        | {key: str(row.answers.get(key, "")) for key in rated.judgements.answers}
-        for row, text in zip(rated.judgements[:ROWS], texts, strict=False)
+        | {"Response": text, "Against": row.opponent, "Its response": other}
+        | {"Annotator": row.rater}
+        | {key: _answer(row, key) for key in rated.judgements.answers}
+        for row, text, other in zip(rated.judgements[:ROWS], texts, others, strict=False)
     ]
+
+
+def _answer(row: Judgement, key: str) -> str:
+    """A preference is shown as the winner's name, so that sides in the wrong order stand out."""
+    answer = row.answers.get(key, "")
+    winners = {1: row.system, 0.5: "tie", 0: row.opponent}
+    return winners.get(answer, "") if row.opponent else str(answer)
 
 
 _ITEMS = {"dataset": _examples, "outputs": _outputs, "ratings": _ratings}

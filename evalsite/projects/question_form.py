@@ -15,6 +15,7 @@ from evalsite.corpus.lists import ROWS
 from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.pooling import ALL_SHEETS, FILE_COLUMN
 from evalsite.corpus.table import BETWEEN, listed_name
+from evalsite.judgements.compared_texts import RESPONSES
 from evalsite.projects.previews import (
     MAKES_COLUMNS,
     SETTINGS,
@@ -108,7 +109,7 @@ class QuestionForm(Form):
         no field, so the form keeps its shape while it is filled in."""
         asked = self.question.get("about", ())
         in_use = {name for own in (self.question["found"], earlier) for name in own if own[name]}
-        main = list(self.roles)[:MAIN_FIELDS]
+        main = [*list(self.roles)[:MAIN_FIELDS], *RESPONSES]
         self.groups = {"layout": ["encoding", "sheet", "header_row"], "roles": [], "more": []}
         for name in self.roles:
             is_shown = name in (*main, *asked, *in_use)

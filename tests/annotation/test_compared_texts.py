@@ -77,7 +77,8 @@ def test_an_answer_about_the_winner_leaves_a_prompt_s_votes_in_one_dialogue(proj
     votes = pd.concat([votes, votes.assign(judge="mo")])
     send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index_label="id"))
     asked = Asked(project, editor)
-    asked.change(winner="choice")
+    first = asked.change(winner="choice").items[0]
+    assert (first["preference"], first["Its response"]) == ("slow", VOTES.response_b[0])
     asked.confirm()
     examples = project.splits().get().read_examples()
     assert (len(examples), len({one.dialogue_id for one in examples})) == (24, 12)

@@ -100,3 +100,10 @@ def test_equal_samples_under_one_id_stay_apart_too(write):
     truth = plain(write, TABLE.assign(dialogue_id=TABLE.id.clip(lower=3)))
     path = write("r.csv", table.assign(id=table.id.clip(lower=3)).to_csv(index=False))
     assert numbers(evalsite.ratings(path, columns={"repeats": "apart"})) == truth
+
+
+def test_other_spaces_make_no_other_input(write):
+    table = with_replies("xyz", "pqr")
+    table.loc[table.system == "b", "context"] = table.context.str.replace(" ", "\xa0 ")
+    assert board_of(write, table) == plain(write, TABLE)
+    assert len(unpack_table(write("u.csv", table.drop(columns="id").to_csv())).dialogues) == 12
