@@ -136,11 +136,18 @@ def _check_wordings(rated: RatedTable, split: Split, runs: Runs, places: Places)
     def quotes(unit: str, position: int) -> bool:
         return any(text in shown[unit] for text in telling[position])
 
+    def is_earlier(unit: str, position: int) -> bool:
+        history = examples[places[unit][0]].history
+        said = evidence.letters("".join(turn.text for turn in history))
+        return any(text in said for text in telling[position])
+
     unfit = [unit for unit in shown if unit in places and not quotes(unit, places[unit][0])]
     quoted = {
         unit: found[0]
         for unit in unfit[:10]
-        if (found := [at for at in range(len(examples)) if quotes(unit, at)])
+        if telling[places[unit][0]]
+        and (found := [at for at in range(len(texts)) if quotes(unit, at)])
+        and not is_earlier(unit, found[0])
     }
     # Every question may repeat one example as an illustration.
     if len(set(quoted.values())) > 1:

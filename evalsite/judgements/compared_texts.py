@@ -9,7 +9,7 @@ from evalsite.corpus.cells import listed
 from evalsite.corpus.columns import DATASET_FIELDS, Fields, candidates
 from evalsite.corpus.lists import holds_objects
 from evalsite.corpus.messages import message_role, message_text
-from evalsite.corpus.table import Table
+from evalsite.corpus.table import Table, as_text
 from evalsite.errors import InputError
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.usual_names import INPUTS
@@ -51,7 +51,8 @@ def locate_texts(table: Table, taken: Collection[int]) -> tuple[dict[str, int], 
 def _responses(table: Table, sides: list[int]) -> list[Labels]:
     first, second = (chats_in(table, position) for position in sides)
     if first is None or second is None:
-        return [Labels(*table.coded(position)) for position in sides]
+        is_plain = not any(_holds_lists(table, position) for position in sides)
+        return [Labels(*table.coded(position)) for position in sides if is_plain]
     # Chats that differ before their last replies, or hold images, have no example in common.
     if all(one[:-1] == other[:-1] for one, other in zip(first, second, strict=True)):
         with suppress(InputError):
@@ -66,6 +67,12 @@ def chats_in(table: Table, position: int) -> list[list[Any]] | None:
         if len(chats) == len(table):
             return chats
     return None
+
+
+def _holds_lists(table: Table, position: int) -> bool:
+    """In JSON, or as a CSV file has them. A few real responses start with a bracket too."""
+    cells = [as_text(cell) for cell in table.cells(position, 50) if cell]
+    return 2 * sum(cell.startswith(("[", "{")) for cell in cells) > len(cells)
 
 
 def _is_chat(cell: Any) -> bool:

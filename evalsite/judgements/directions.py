@@ -24,8 +24,9 @@ _FAULTS = re.compile(
     r"|incoheren(t|ce)|inconsisten(t|cy)|(offensive|harmful|unsafe|unfaithful|ungrammatical"
     r"|incorrect|inappropriate)(ness)?)s?\b"
 )
-# A fault's word must end the name or follow one of these, since `error recovery` is a merit.
+# A fault's word must end the name or stand between these, since `error recovery` is a merit.
 _COUNTING = re.compile(r"\b(how many|number of|count of|num|n|contains?|has|any)\b")
+_AFTER_FAULTS = re.compile(r" (are|is|were|did|do|does|can|in|made|found)\b")
 _UNWANTED = keys_of("bad poor terrible wrong fail lose loss worse minor major critical severe")
 _WANTED = PRAISE | keys_of("good excellent perfect agree win better pass supported safe")
 _GOOD = PRAISE | keys_of(
@@ -50,13 +51,21 @@ class DirectionNeeded(InputError):
 
 
 def directions(
-    lower_is_better: Iterable[str], higher_is_better: Iterable[str]
+    lower_is_better: Iterable[str], higher_is_better: Iterable[str], keys: Collection[str] = ()
 ) -> tuple[set[str], set[str]]:
-    lower = {name.strip().lower() for name in lower_is_better}
-    higher = {name.strip().lower() for name in higher_is_better}
+    lower, higher = (_whole_names(names, keys) for names in (lower_is_better, higher_is_better))
     if both := lower & higher:
         raise DirectionNeeded(f"On '{min(both)}', either more or less is better. Choose one.")
     return lower, higher
+
+
+def _whole_names(names: Iterable[str], keys: Collection[str]) -> set[str]:
+    """A form cuts its list at commas, which a criterion's own name may have too."""
+    said = {name.strip().lower() for name in names}
+    for key in map(str.lower, keys):
+        if (parts := set(map(str.strip, key.split(",")))) <= said:
+            said = said - parts | {key}
+    return said
 
 
 def is_lower(key: str, lower: Collection[str], higher: Collection[str]) -> bool:
@@ -74,7 +83,8 @@ def names_faults(key: str) -> bool:
     is_denied = not _DENIALS.isdisjoint(words)
     name = re.sub(" (count|label|flag)$", "", " ".join(words))
     return not is_denied and any(
-        found.end() == len(name) or _COUNTING.search(name[: found.start()])
+        found.end() == len(name)
+        or (_COUNTING.search(name[: found.start()]) and _AFTER_FAULTS.match(name, found.end()))
         for found in _FAULTS.finditer(name)
     )
 

@@ -45,6 +45,7 @@ def ask_if_ids_disagree(tables: list[RatedTable]) -> None:
                 f"{nouns} give different ids to '{text[:40]}'"
             )
             is_input = position in map(first.found.get, INPUTS)
+            is_input &= not first.judgements.has_preferences  # Their inputs are named as the id.
             raise question(table, problem, first.found["id"], position, is_input)
 
 

@@ -17,7 +17,7 @@ from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.preference import KEY
 from evalsite.judgements.row_keys import ask_if_comparison_key
 from evalsite.judgements.tools import Export
-from evalsite.judgements.unexplained import UNUSED, named_unused
+from evalsite.judgements.unexplained import UNUSED, accepts_the_rest, named_unused
 from evalsite.stats.samples import Floats, pair_codes
 
 OUTCOMES = "outcomes"  # The setting with the codes for a win of A, a win of B, and a tie.
@@ -68,10 +68,20 @@ def holds_preferences(table: Table) -> bool:
     if {"winner", "loser"} <= set(map(key, table.header)) and not found["system_a"]:
         problem = "it has winners and losers, but not the sides on which they were shown."
         raise table.source.error(None, f"{problem} Give system_a, system_b and winner.")
-    has_winners = found["winner"] or "criteria" in chosen or _is_a_study_s(table)
+    has_winners = found["winner"] or _has_winners_by_criterion(table) or _is_a_study_s(table)
     # In a dialogue's row, `system1` and `system2` are its turns.
     has_sides = all(found[side] and not holds_texts(table, found[side][0]) for side in SIDES)
     return has_sides and bool(has_winners)
+
+
+def _has_winners_by_criterion(table: Table) -> bool:
+    """Criteria such as `quality1` and `quality2` are each side's own ratings."""
+    said = table.source.columns
+    if "criteria" not in said:
+        return False
+    parts = [] if said.get("wide") else wide.numbered_parts(table, range(len(table.header)))
+    of_sides = {table.header[at] for part in parts for at in part.answers.values()}
+    return not (of_sides and of_sides >= set(filter(None, said["criteria"].split(","))))
 
 
 def _is_a_study_s(table: Table) -> bool:
@@ -109,7 +119,11 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
     _find_prompt(table, found)
     free = table.unused([*found.values(), *winners.values(), *joint, *named_unused(table)])
     # Each row counts as an example of its own only where no other column could name them.
-    if "id" not in found and not table.source.has_chosen("id") and free:
+    if (
+        "id" not in found
+        and free
+        and not (table.source.has_chosen("id") or accepts_the_rest(table))
+    ):
         advice = "Add --column id=NAME, or id=NAME,NAME if it takes several columns. "
         advice += "Add --column id= if each row is an example of its own."
         raise table.ask("there is no column for the id.", "id", advice=advice, decides=["id"])
@@ -190,7 +204,7 @@ def _find_prompt(table: Table, found: dict[str, int]) -> None:
     if not prompts and "id" in found:
         parts = (at for at, name in enumerate(table.names) if key(name) in _PARTS_OF_PROMPT)
         prompts = [at for at in parts if len(table.coded(at)[0]) >= _FEWEST_PROMPTS][:1]
-    if len(prompts) != 1 or "dialogue_id" in found or table.source.has_chosen("dialogue_id"):
+    if len(prompts) != 1 or "dialogue_id" in found:
         return
     if "id" not in found:
         if not table.source.has_chosen("id"):
@@ -198,7 +212,8 @@ def _find_prompt(table: Table, found: dict[str, int]) -> None:
             table.found["id"] = table.header[prompts[0]]
         return
     (ids, units), (texts, codes) = table.coded(found["id"]), table.coded(prompts[0])
-    if len(texts) < len(ids) == pair_codes(units, codes).max() + 1:
+    is_shared = len(texts) < len(ids) == pair_codes(units, codes).max() + 1
+    if is_shared and not table.source.has_chosen("dialogue_id"):
         found["dialogue_id"] = prompts[0]
         table.found["dialogue_id"] = table.header[prompts[0]]
         table.source.reading.notes.append(

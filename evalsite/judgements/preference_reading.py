@@ -29,9 +29,9 @@ def read_preferences(export: tools.Export) -> RatedTable:
     except ColumnsNeeded:
         compared_texts.locate_texts(table, export.own)  # The question's form shows these too.
         raise
-    flags.ask_if_marked(export, table.unused([*found.values(), *winners.values(), *joint]), ())
     shown, texts = compared_texts.locate_texts(table, [*winners.values(), *export.own])
     sides_shown = [shown[field] for field in compared_texts.RESPONSES if field in shown]
+    flags.ask_if_marked(export, table.unused([*found.values(), *winners.values(), *joint]), ())
     people = preference_files.by_annotator(table, winners)
     rows = np.tile(np.arange(len(table)), len(people))
     columns = {field: Labels(*table.coded(at)) for field, at in found.items() if field in COLUMNS}

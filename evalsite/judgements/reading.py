@@ -35,7 +35,6 @@ from evalsite.judgements.codes import refuse_codes
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.id_checks import ask_if_ids_disagree
 from evalsite.judgements.joining import joined, stacked_answers
-from evalsite.judgements.keys import combined
 from evalsite.judgements.label import Label
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import NAMES, QUESTIONED, Layout
@@ -179,7 +178,7 @@ def questioned(source: Source) -> list[str]:
         UNUSED,
     ]
     if is_preferences:
-        return [*preference_files.FIELDS, *compared_texts.FIELDS, *settings]
+        return [*preference_files.FIELDS, *compared_texts.FIELDS, *settings, *DIRECTIONS]
     return [*QUESTIONED, *DIRECTIONS]
 
 
@@ -248,8 +247,7 @@ def read_rated_table(
             table, others, judgements, rows, layout.found, export.answers is not None
         )
         if keys:
-            responses = combined(judgements.unit.codes, judgements.system.codes)
-            ask_if_rated_again(layout, responses, rows)
+            ask_if_rated_again(layout, judgements, rows)
         summaries.refuse_totals(table, judgements, rows)
         if not has_bounds and "none" not in layout.missing:
             refuse_codes(table, judgements, rows)

@@ -36,7 +36,7 @@ def questions_in(
     higher_is_better: Iterable[str] = (),
 ) -> list[AnyQuestion]:
     """The questions that a table's answers imply, such as a scale for numbers."""
-    lower, higher = directions(lower_is_better, higher_is_better)
+    lower, higher = directions(lower_is_better, higher_is_better, table.answers)
     questions: list[AnyQuestion] = []
     known, defined = [], defined_in(table.definitions)
     for key, answers in table.answers.items():
@@ -62,9 +62,10 @@ def questions_in(
     if not questions:
         raise InputError("There are no ratings.")
     if unknown := (lower | higher) - {key.lower() for key in known}:
-        raise DirectionNeeded(
-            f"There is no criterion '{min(unknown)}'. Choose from: {', '.join(known)}."
+        advice = (
+            f"Choose from: {', '.join(known)}." if known else "These answers need no direction."
         )
+        raise DirectionNeeded(f"There is no criterion '{min(unknown)}'. {advice}")
     refuse_contradicted(table, [one for one in questions if isinstance(one, Scale)], lower | higher)
     return questions
 

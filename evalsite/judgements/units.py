@@ -100,17 +100,10 @@ def units_by_text(
     names = some([table.header[position] for position in keys])
     table.source.reading.notes.append(f"Examples are told apart by {names}.")
     units = by_text(table, keys)[rows]
-    responses = answered = combined(units.codes, systems.codes)
-    if texts is not None:
-        responses = combined(answered, _by_letters(texts))
     # Where a system has several responses to the same input, those are different examples.
-    is_further = _first_rows(responses, rows) != _first_rows(answered, rows)
-    recurs = np.bincount(units.codes, is_further)[units.codes] > 0
-    found, (is_apart, which) = Occurrences(layout, responses, rows), said_of_repeats(table)
-    if is_apart and not which:
-        numbers = found.numbers()
-    else:
-        numbers = found.numbers_where(recurs | is_apart | (found.has_whole_rows() and not which))
+    responses = combined(units.codes, systems.codes, *[_by_letters(texts)] if texts else [])
+    is_apart = said_of_repeats(table) == (True, "")
+    numbers = Occurrences(layout, responses, rows).numbers(units.codes, systems.codes, is_apart)
     apart = _numbered(units, systems.codes, combined(responses, numbers), rows)
     if further := count(apart.codes) - count(units.codes):
         table.source.reading.notes.append(
@@ -219,10 +212,10 @@ def told_apart(
     if is_apart and differing:
         variants = combined(answered, *map(_by_letters, differing.values()))
         # Two of a system's samples may be equal.
-        variants = combined(variants, Occurrences(layout, variants, rows).numbers_where(True))
+        numbers = Occurrences(layout, variants, rows).numbers(ids.codes, systems.codes)
         dialogues = columns["dialogue_id"] or ids
         return {
-            "id": _numbered(ids, systems.codes, variants, rows),
+            "id": _numbered(ids, systems.codes, combined(variants, numbers), rows),
             "dialogue_id": dialogues,
         }
     for name, own in differing.items():

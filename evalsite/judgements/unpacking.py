@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from shlex import quote
 from typing import Unpack
 
 import msgspec
@@ -121,7 +122,8 @@ def _outputs(rated: RatedTable, ids: list[str]) -> dict[str, list[Response]]:
             f"{limits.SYSTEMS} systems, and {MOST_RESPONSES:,} pairs of a system and an example.",
         )
     answered = pair_codes(ratings.unit.codes, ratings.system.codes)
-    rows = np.sort(np.unique(pair_codes(answered, texts.codes), return_index=True)[1])
+    rows = np.unique(pair_codes(answered, texts.codes), return_index=True)[1]
+    rows = rows[np.argsort(rated.rows[rows], kind="stable")]
     numbers = [table.numbers[row] for row in rated.rows[rows].tolist()]
     responses = to_responses(table.source, numbers, texts[rows].tolist())
     given: dict[str, dict[str, Response]] = {system: {} for system in systems}
@@ -129,6 +131,19 @@ def _outputs(rated: RatedTable, ids: list[str]) -> dict[str, list[Response]]:
     for number, system, unit, response in zip(numbers, *names, responses, strict=True):
         if letters(given[system].setdefault(unit, response).text) != letters(response.text):
             problem = f"{system} has another response for example {unit} in an earlier row."
-            raise table.source.error(number, f"{problem} Give each example an id of its own.")
+            error = table.source.error(number, f"{problem} Give each example an id of its own.")
+            raise _rows_as_examples(rated, error) if ratings.has_preferences else error
     absent = Response("", absent=True)
     return {system: [own.get(one, absent) for one in ids] for system, own in given.items()}
+
+
+def _rows_as_examples(rated: RatedTable, error: InputError) -> InputError:
+    """An arena samples new responses for each comparison. Those on one prompt stay one dialogue."""
+    table = rated.table
+    if (position := rated.found.get("dialogue_id", rated.found.get("id"))) is None:
+        return error
+    table.found |= {"id": "", "dialogue_id": (name := table.header[position])}
+    advice = f"To make each row one, add --column id= --column dialogue_id={quote(name)}."
+    question = table.source.ask(str(error), advice, whole=True)
+    question.decides = ["id"]
+    return question

@@ -1,7 +1,7 @@
 """A job's question about how to read a file, its answer, and what was read in the end."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -91,17 +91,30 @@ def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> 
             raise FieldError(field, "Choose a column.")
         if name and field not in (*SETTINGS, KEEP, ABSENT, EXTRA) and not preview.has_column(name):
             raise FieldError(field, f"The file has no column '{name}'.")
-    # These are about the whole import and no one file, so they are the job's own arguments.
-    typed = {name: columns[name].split(",") for name in DIRECTIONS if name in columns}
-    directions = {
-        name: [*filter(None, map(str.strip, keys))]
-        for name, keys in typed.items()
-        if any(keys) or name in question.get("decides", ())
-    }
+    directions = _directions(job, columns)
     columns = {name: columns[name] for name in columns if name not in DIRECTIONS}
     answer |= {"columns": columns, "header": preview.header}
-    decided.update(never_implied(kind := kind_of(question), preview.header))
+    own = never_implied(kind := kind_of(question), preview.header)
+    decided.update(one for one in own if not columns.get(one) or columns[one] != found.get(one))
     prefilled = earlier.get("prefilled", _DECIDED_BY_USER[kind])
     answer["prefilled"] = [field for field in prefilled if field not in decided]
     answers = job.arguments.get("answers", {}) | {question["file"]: answer}
     lifecycle.retry(job, **_storable({"answers": answers, **directions}))
+
+
+def _directions(job: Job, columns: Mapping[str, str]) -> dict[str, list[str]]:
+    """These are about the whole import and no one file, so they are the job's own arguments."""
+    typed = {
+        name: [*filter(None, map(str.strip, columns[name].split(",")))]
+        for name in DIRECTIONS
+        if name in columns
+    }
+    if typed.keys() & job.result["question"].get("decides", ()):
+        return typed
+    # Any other question's form doesn't show what was said at the upload, so that stays.
+    named = {key.lower() for keys in typed.values() for key in keys}
+    return {
+        name: [*(key for key in job.arguments.get(name, ()) if key.lower() not in named), *keys]
+        for name, keys in typed.items()
+        if named
+    }

@@ -56,7 +56,7 @@ def board_of(write, table, **columns):
     return numbers(evalsite.ratings(path, columns=columns))
 
 
-@pytest.mark.parametrize("replies", [("xxx", "pqr"), ("xxy", "pqq"), ("xyz", "rqp")])
+@pytest.mark.parametrize("replies", [("xxx", "pqr"), ("xxy", "pqr"), ("xyz", "rqp")])
 def test_a_system_may_repeat_its_reply_where_another_does_not(write, replies):
     table = with_replies(*replies)
     named, unnamed = plain(write, TABLE), plain(write, TABLE.drop(columns="annotator"))
@@ -76,10 +76,21 @@ def test_no_system_is_absent_from_a_record_in_which_it_repeats_itself(write):
     assert numbers(evalsite.ratings(path)) == plain(write, TABLE.drop(columns="annotator"))
 
 
-def test_where_all_repeat_their_replies_a_row_with_all_the_ratings_is_an_example(write):
-    table = with_replies("xxx", "ppp")
-    assert board_of(write, in_columns(table)) == plain(write, TABLE)
-    assert board_of(write, in_lists(table)) == plain(write, TABLE.drop(columns="annotator"))
+@pytest.mark.parametrize("layout", [in_columns, in_lists])
+@pytest.mark.parametrize("replies", [("xxx", "ppp"), ("xxy", "pqq")])
+def test_a_row_with_several_ratings_is_asked_about_if_it_recurs(write, layout, replies):
+    table = layout(with_replies(*replies))
+    with pytest.raises(ColumnsNeeded, match="repeats=apart"):
+        board_of(write, table)
+    truth = TABLE if layout is in_columns else TABLE.drop(columns="annotator")
+    assert board_of(write, table, repeats="apart") == plain(write, truth)
+
+
+@pytest.mark.parametrize("usual", [["kim"], ["kim", "lee"]])
+def test_a_further_person_s_rating_of_one_sample_makes_no_further_example(write, usual):
+    table = with_replies("xyz", "pqr")
+    table = table[table.annotator.isin(usual) | ((table.id == 2) & (table.annotator == "mo"))]
+    assert board_of(write, table) == plain(write, table[TABLE.columns])
 
 
 @pytest.mark.parametrize("lacking", [[], ["annotator"], ["response"], ["annotator", "response"]])

@@ -42,7 +42,7 @@ QUESTIONED = [
     ROWS,
 ]
 # To choose none for these silences a question, so a form's own value for them must not count.
-DECIDED_BY_USER = (BETWEEN, "split", "dialogue_id", "reference")
+DECIDED_BY_USER = (BETWEEN, "split", "dialogue_id", "reference", "id")
 _SETTINGS = set(QUESTIONED) - DATASET_FIELDS.keys()
 _NUMBERED_REFERENCE = re.compile(r"(ref|reference|target)\d+")
 # What scripts put between several references. Under a plural name, less is enough to show it.
@@ -248,7 +248,7 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
             advice += " If each row is one speaker's turn, add --column speaker=NAME instead."
         raise table.ask("there is no column for the reference.", advice=advice)
     packed_dialogues.ask_if_left_out(table, unused)
-    if references and "reference" not in chosen and names[references[0]] in _VAGUE:
+    if references and not table.source.has_chosen("reference") and names[references[0]] in _VAGUE:
         systems = candidates(table.names, RATING_FIELDS)["system"]
         if systems and not table.is_prose(systems[0]) and len(set(table.texts(systems[0]))) > 1:
             raise table.ask(
@@ -256,6 +256,7 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
                 f"'{table.header[systems[0]]}', and no references. With ratings, it can be "
                 "imported as a table of rated responses.",
                 advice="For that, use evalsite unpack. Otherwise add --column reference=NAME.",
+                decides=["reference"],
             )
     outputs = candidates(table.names, OUTPUT_FIELDS)["response"] if references else []
     texts = [
@@ -273,7 +274,7 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
             doubts.append("context")
     elif not has_input and not chosen:
         doubts.append("context")
-    doubts = [field for field in doubts if not table.source.is_settled(field)]
+    doubts = [field for field in doubts if not table.source.has_chosen(field)]
     if doubts and (texts or (unused and not references)):
         table.found = {field: name for field, name in table.found.items() if field not in doubts}
         options = " ".join(f"--column {field}=NAME" for field in doubts)
