@@ -23,7 +23,13 @@ from evalsite.judgements.criteria import ask_if_people, choose_criteria, may_be_
 from evalsite.judgements.joint import add_joint_columns
 from evalsite.judgements.lists import parts_of_lists
 from evalsite.judgements.metadata import is_metadata
-from evalsite.judgements.preference_files import OUTCOMES, PAIR, TO_COMPARE, ask_if_choices
+from evalsite.judgements.preference_files import (
+    COMPARING,
+    OUTCOMES,
+    PAIR,
+    TO_COMPARE,
+    ask_if_choices,
+)
 from evalsite.judgements.repeats import REPEATS
 from evalsite.judgements.row_keys import ask_if_row_key
 from evalsite.judgements.stray_columns import without_strays
@@ -86,7 +92,9 @@ class Layout:
         self.missing = [plain_text(text) for text in given.get("missing", "").split(",")]
         points = [plain_text(text) for text in given.get(POINTS, "").split(",") if text.strip()]
         self.cells = cache(lambda at, own=table: Cells(own, at, self.missing, points))
-        self.chosen = {field: name for field, name in given.items() if field not in SETTINGS}
+        self.chosen = {
+            field: name for field, name in given.items() if field not in (*SETTINGS, *COMPARING)
+        }
         self.criteria: list[int] = []  # in a long table, as it was written
         self.joint = add_joint_columns(table, FIELDS, self.chosen)
         try:

@@ -28,6 +28,7 @@ TO_COMPARE = (
     "only one is."
 )
 SIDES = ["system_a", "system_b"]
+COMPARING = [*SIDES, "winner"]  # To name one of these says that a table holds preferences.
 FIELDS: Fields = {
     "id": RATING_FIELDS["id"] + " | questionid promptid | srcindex",
     "system_a": "systema | modela sysa | left leftsystem systemleft leftmodel modelleft "
@@ -63,7 +64,7 @@ def holds_preferences(table: Table) -> bool:
         return True
     if "system" in chosen:
         return False
-    if any(map(chosen.get, [*SIDES, "winner"])):
+    if any(map(chosen.get, COMPARING)):
         return True
     if {"winner", "loser"} <= set(map(key, table.header)) and not found["system_a"]:
         problem = "it has winners and losers, but not the sides on which they were shown."
@@ -80,8 +81,8 @@ def _has_winners_by_criterion(table: Table) -> bool:
     if "criteria" not in said:
         return False
     parts = [] if said.get("wide") else wide.numbered_parts(table, range(len(table.header)))
-    of_sides = {table.header[at] for part in parts for at in part.answers.values()}
-    return not (of_sides and of_sides >= set(filter(None, said["criteria"].split(","))))
+    of_sides = {position for part in parts for position in part.answers.values()}
+    return not (of_sides and of_sides >= {*table.chosen("criteria", said["criteria"], True)})
 
 
 def _is_a_study_s(table: Table) -> bool:
@@ -94,6 +95,8 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
     """The column of each field, that of each criterion's winners, and the parts of a joint id."""
     table = export.table
     chosen = {field: name for field, name in table.source.columns.items() if field in FIELDS}
+    # A form may have left these empty, though no table of preferences can do without them.
+    chosen = {field: name for field, name in chosen.items() if name or field not in COMPARING}
     chosen |= _add_pair(table)
     joint = add_joint_columns(table, FIELDS, chosen)
     criteria = chosen.pop("criteria", "")

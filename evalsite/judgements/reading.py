@@ -179,7 +179,9 @@ def questioned(source: Source) -> list[str]:
     ]
     if is_preferences:
         return [*preference_files.FIELDS, *compared_texts.FIELDS, *settings, *DIRECTIONS]
-    return [*QUESTIONED, *DIRECTIONS]
+    may_compare = table is not None and "system" not in table.found
+    comparing = [*preference_files.COMPARING, preference_files.OUTCOMES]
+    return [*QUESTIONED, *DIRECTIONS, *comparing * may_compare]
 
 
 def read_rated_table(

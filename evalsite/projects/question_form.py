@@ -16,6 +16,7 @@ from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.pooling import ALL_SHEETS, FILE_COLUMN
 from evalsite.corpus.table import BETWEEN, listed_name
 from evalsite.judgements.compared_texts import RESPONSES
+from evalsite.judgements.preference_files import COMPARING, OUTCOMES
 from evalsite.projects.previews import (
     MAKES_COLUMNS,
     SETTINGS,
@@ -109,7 +110,8 @@ class QuestionForm(Form):
         no field, so the form keeps its shape while it is filled in."""
         asked = self.question.get("about", ())
         in_use = {name for own in (self.question["found"], earlier) for name in own if own[name]}
-        main = [*list(self.roles)[:MAIN_FIELDS], *RESPONSES]
+        rare = [*COMPARING, OUTCOMES] if "system" in self.roles else []
+        main = [*[name for name in self.roles if name not in rare][:MAIN_FIELDS], *RESPONSES]
         self.groups = {"layout": ["encoding", "sheet", "header_row"], "roles": [], "more": []}
         for name in self.roles:
             is_shown = name in (*main, *asked, *in_use)

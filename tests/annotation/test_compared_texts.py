@@ -82,3 +82,51 @@ def test_an_answer_about_the_winner_leaves_a_prompt_s_votes_in_one_dialogue(proj
     asked.confirm()
     examples = project.splits().get().read_examples()
     assert (len(examples), len({one.dialogue_id for one in examples})) == (24, 12)
+
+
+def best_of(name):
+    return study_board(Study.objects.get(name=name)).rows[0].name
+
+
+def test_sides_under_unfamiliar_names_are_chosen_in_the_preview(project, editor):
+    votes = VOTES.rename(columns={"model_a": "first", "model_b": "second"})
+    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    asked = Asked(project, editor)
+    asked.change(system_a="first", system_b="second")
+    asked.confirm()
+    assert best_of("v") == "fast"
+
+
+def test_each_vote_can_be_an_example_after_an_earlier_question(project, editor):
+    send(project, editor, "dataset-rated", "v.csv", VOTES.to_csv(index=False))
+    votes = "winner,seconds\nb,3\nb,9\na,4\n"
+    send(project, editor, "study-import", "o.csv", votes, split=project.splits().get().pk)
+    for answer in ({"pair": "fast,slow"}, {}):
+        asked = Asked(project, editor)
+        asked.change(**answer)
+        asked.confirm()
+    assert best_of("o") == "slow"
+
+
+def test_an_answer_about_marked_rows_keeps_the_responses(project, editor):
+    votes = VOTES.assign(status=["rejected"] * 2 + ["ok"] * 22)
+    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    Asked(project, editor).confirm()
+    assert project.splits().get().examples == 11
+
+
+def test_responses_that_were_sampled_again_make_examples_of_one_dialogue(project, editor):
+    votes = VOTES.assign(question_id=VOTES.index // 2)
+    votes.loc[votes.judge == "lee", ["model_b", "response_a"]] = ["third", "It was said anew."]
+    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    Asked(project, editor).confirm()
+    examples = project.splits().get().read_examples()
+    assert (len(examples), len({one.dialogue_id for one in examples})) == (24, 12)
+
+
+def test_chats_with_a_gap_are_not_taken_for_texts(tmp_path):
+    table = as_chats(VOTES[VOTES.judge == "kim"].reset_index(drop=True))
+    table.at[3, "conversation_b"] = None
+    table.assign(question_id=table.index).to_json(path := tmp_path / "v.json", orient="records")
+    with pytest.raises(InputError, match="two responses to one input"):
+        unpack_table(path)

@@ -357,3 +357,36 @@ def test_a_row_s_key_stays_no_id_though_a_preview_showed_it_as_one(project, edit
     assert asked.values()["id"] == "id"
     asked.confirm()
     assert project.splits().get().examples == 12
+
+
+def send_whole(project, editor, rows, **form):
+    file = upload(project, "r.csv", pd.DataFrame(rows).to_csv(index=False))
+    editor.post(reverse("dataset-rated", args=[project.pk]), {"files": [file.pk], **form})
+    work_off_jobs()
+
+
+def test_a_direction_in_the_preview_joins_the_one_of_the_upload(project, editor):
+    row = {"context": "Is it open?", "system": "a", "response": "It is.", "annotator": "kim"}
+    rows = [
+        row | {"id": n, "fluency": n, "adequacy": n, "status": status}
+        for n, status in enumerate(["rejected", "ok", "ok"])
+    ]
+    send_whole(project, editor, rows, lower_is_better="fluency")
+    asked = Asked(project, editor)
+    asked.change(lower_is_better="adequacy")
+    asked.confirm()
+    assert [one.higher_is_better for one in Study.objects.get().design.imported] == [False, False]
+
+
+@pytest.mark.parametrize(("name", "questions"), [("quality", 1), ("quality, in order", 2)])
+def test_ranks_in_numbered_slots_are_confirmed_as_ratings(project, editor, name, questions):
+    rows = [
+        {"id": n, "context": f"When does train {n} leave?", "annotator": "kim"}
+        | {"system1": "alpha", "response1": "It leaves at six.", f"{name}1": 2}
+        | {"system2": "beta", "response2": "It leaves at nine.", f"{name}2": 1}
+        for n in range(12)
+    ]
+    send_whole(project, editor, rows)
+    for _ in range(questions):
+        Asked(project, editor).confirm()
+    assert study_board(Study.objects.get()).rows[0].name == "beta"

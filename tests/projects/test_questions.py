@@ -327,3 +327,15 @@ def test_an_answer_about_sheets_does_not_say_that_there_is_no_reference(project,
     assert "could be the reference" in asked.form.question["problem"]
     asked.confirm()
     assert project.test_split().example_at(0).references == ()
+
+
+def test_an_answer_about_references_does_not_make_a_row_s_key_the_id(project, editor, send):
+    rows = [
+        f"{2 * n + key},{n},{model},It leaves at {n} sharp.,At {n} it will leave.\n"
+        for n in range(10)
+        for key, model in enumerate("ab")
+    ]
+    send({"d.csv": "id,sample_idx,model,reference,alt_reference\n" + "".join(rows)})
+    for _ in range(2):
+        Asked(project, editor).confirm()
+    assert project.test_split().examples == 10
