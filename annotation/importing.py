@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import F
 from msgspec.structs import replace
 
-from annotation import matching, studies
+from annotation import matching, quality, studies
 from annotation.base_models import check_name
 from annotation.batches import RULE, BatchRows
 from annotation.models import Annotator, Item, JudgementBatch, Study, StudySystem
@@ -244,6 +244,7 @@ def _store(
         np.where(ratings.by_person, matching.numbered(ratings.rater, people), RULE),
     ]
     opponents = matching.numbered(ratings.opponent, systems)
+    firsts = quality.first_rows(ratings)  # A file may have a row for each criterion.
     has_ids = not ratings.response.among([""]).all()
     for start in range(0, len(ratings), BATCH):
         part = slice(start, start + BATCH)
@@ -253,4 +254,4 @@ def _store(
         others = opponents[part].tolist() if ratings.has_preferences else []
         rows = stored(BatchRows(item, system, rater, answers, response_id=ids, opponent=others))
         with attempt.commit(**attempt.progress_fields(start / len(ratings))):
-            JudgementBatch.objects.create(study=study, rows=rows, ratings=len(item))
+            JudgementBatch.objects.create(study=study, rows=rows, ratings=int(firsts[part].sum()))

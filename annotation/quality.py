@@ -98,7 +98,7 @@ def _survey(study: Study) -> dict[int, Work]:
     table = table[~table.rater.among([""])]
     by_name = {one.annotator.pseudonym: one for one in work.values()}
     people = [by_name.get(name) for name in table.rater.names]
-    firsts = _first_rows(table)
+    firsts = first_rows(table)
     sums = {"ratings": (firsts, None), "seconds": (firsts, np.nan_to_num(table.seconds[firsts]))}
     totals: dict[str, Any] = {
         name: np.bincount(table.rater.codes[rows], amounts, len(people))
@@ -120,7 +120,7 @@ def _survey(study: Study) -> dict[int, Work]:
 def tally(study: Study) -> dict[str, int]:
     def count() -> dict[str, int]:
         table = study_table(study)
-        firsts = _first_rows(table)
+        firsts = first_rows(table)
         statuses = table.status[firsts]
         # An empty response's row may be awaiting a look, but it is nobody's rating.
         rated = table.by_person[firsts]
@@ -137,7 +137,7 @@ def _responses(table: Judgements) -> Codes:
     return response_codes(table.unit.codes, systems, table.response)
 
 
-def _first_rows(table: Judgements) -> Mask:
+def first_rows(table: Judgements) -> Mask:
     """Marks one row of each judgement, so that judgements can be counted.
 
     A judgement has several rows if several systems gave its response, or if its file had a row for

@@ -12,12 +12,12 @@ _DIALOGUE_ID = "dialogueid | dialogid dialid conversationid convid chatid sessio
 DATASET_FIELDS: Fields = {
     "reference": "reference references | ref refs target targets tgt gold groundtruth "
     "goldresponse referenceresponse targetresponse referencetext targettext humanreference "
-    "goldanswer referenceanswer "
+    "goldanswer referenceanswer expectedanswer "
     "| response reply answer output completion | label labels",
     "id": _ID,
     "dialogue_id": _DIALOGUE_ID,
     "context": "context | history dialoguehistory dialoghistory messages | input prompt source src",
-    "question": "question | query user userutterance usermessage | message",
+    "question": "question | query userquery user userutterance usermessage | message",
     "instructions": "instructions instruction systemprompt",
     "acts": "acts | act dialogueacts dialogacts dialogueact dialogact da mr meaningrepresentation",
     "domain": "domain",

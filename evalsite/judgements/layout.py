@@ -261,7 +261,8 @@ class Layout:
         # The raters' mean often stands beside their columns. An `overall` may be a criterion.
         means = {name for name in names if name in summaries.NAMES and name.lower() != "overall"}
         rest = {at: name for at, name in zip(rated, names, strict=True) if name not in means}
-        if not pattern and wide.evident_pattern(rest.values(), lacking) == "{annotator}":
+        followed = pattern or wide.evident_pattern(rest.values(), lacking)
+        if followed == "{annotator}" and not (pattern and criteria):
             rated, names = list(rest), list(rest.values())
         if not pattern:
             if not (pattern := wide.evident_pattern(names, lacking)):

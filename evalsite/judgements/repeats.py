@@ -6,7 +6,7 @@ import re
 import numpy as np
 from msgspec.structs import replace
 
-from evalsite.corpus.reading import counted
+from evalsite.corpus.reading import counted, some
 from evalsite.corpus.table import Table
 from evalsite.judgements.table import Answers, Judgements, is_answered
 from evalsite.stats.samples import Codes, Mask, pair_codes
@@ -79,12 +79,14 @@ def _repeated(owners: Codes, answers: Answers, from_the_end: bool = False) -> tu
 def _question(table: Table, pair: Judgements, rows: Codes, count: int, has_ids: bool) -> Exception:
     one, (first, second) = next(iter(pair)), (table.numbers[row] for row in rows.tolist())
     apart = f"{APART}," * said_of_repeats(table)[0]
+    both = table.take(rows)
+    others = [name for at, name in enumerate(both.header) if len(set(both.texts(at))) > 1]
     may_recur = not has_ids and not apart
     return table.source.ask(
-        f"{one.rater} gave '{one.system}' different ratings on example {one.unit}, in "
+        f"'{one.rater}' gave '{one.system}' different ratings on example {one.unit}, in "
         f"{table.source.unit}s {first} and {second}. It has {counted(count, 'such repeat')}."
-        + " They may be further examples with the same input."
-        * may_recur,
+        + f" The two differ in {some(others)}." * bool(others)
+        + " They may be further examples with the same input." * may_recur,
         f"If so, add --column {REPEATS}={APART}, or name the id. "
         * may_recur
         + f"Say which count with --column {REPEATS}={apart}first, {apart}last or {apart}all. "

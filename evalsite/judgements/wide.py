@@ -23,8 +23,8 @@ _SYSTEM_KEYS = ("system", "sys", "sysid", "model", "systemname", "modelname", "s
 _PLACE = re.compile(r"\{(\w*)\}")
 _SCALE = re.compile(r"[(\[]?\d+[-–]\d+[)\]]|\d+[)\]]")
 _GRID = re.compile(r"(?:\D*\d+(?P<mark>[:.)] | - ))?.+ \[(?P<row>[^][]+)\]")
-_PEOPLE = "rater|annotator|judge|worker|coder|grader|reviewer|evaluator"
-_PERSON = re.compile(rf"(?i)(.+?[ _.-])?(?:{_PEOPLE})[ _]?\d+([ _.-].+)?")
+_PEOPLE = "rater|annotator|annot|ann|judge|worker|coder|grader|reviewer|evaluator"
+_PERSON = re.compile(rf"(?i)(.+?[ _./-])?(?:{_PEOPLE})[ _]?\d+([ _./-].+)?")
 # A place on the screen after a name or before it, as in `fluency2`, `model_a`, `left.system`
 # and `summary 1.model`.
 _SLOTS = [
@@ -118,12 +118,13 @@ def evident_pattern(names: Collection[str], lacking: Collection[str]) -> str:
         return _pattern_of_people(names) if "annotator" in lacking else ""
     if "system" in wanted and (pattern := _pattern_of_grids(names, "id" in wanted)):
         return pattern
+    optional = {"criterion", *{"annotator"}.intersection(lacking)}
     for separator in "/_-.: ":
         pieces = [name.split(separator) for name in names]
         if len(sizes := set(map(len, pieces))) > 1 or sizes == {1}:
             continue
         places = [_place(set(texts), wanted) for texts in zip(*pieces, strict=True)]
-        if len(set(places)) == len(places) and set(places) - {"criterion"} == wanted:
+        if len(set(places)) == len(places) and set(places) - optional == wanted:
             return separator.join(f"{{{place}}}" for place in places)
     return ""
 
@@ -159,6 +160,8 @@ def _place(texts: set[str], wanted: set[str]) -> str:
     # The end of `Fluency (1-5)` is its scale, and names no example and no system.
     if all(map(_SCALE.fullmatch, texts)):
         return ""
+    if all(map(_PERSON.fullmatch, texts)):
+        return "annotator"
     is_numbered = all(re.search(r"\d", text) for text in texts)
     if "id" in wanted and (is_numbered or "system" not in wanted):
         return "id" if len(texts) > 1 else ""

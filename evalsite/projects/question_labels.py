@@ -88,7 +88,7 @@ ROLES = {
         "repeats": ("Repeated ratings", "First, last or all count. With apart, they are examples."),
         "wide": (
             "Pattern of the names",
-            "For a wide table, such as {id}_{system}, {criterion}_{system} or {annotator}.",
+            "For a wide table, such as {system}, {criterion}_{system} or {annotator}.",
         ),
         "lower_is_better": ("Less is better on", "Criteria, between commas, such as rank."),
         "higher_is_better": ("More is better on", "Criteria whose names suggest otherwise."),

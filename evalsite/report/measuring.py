@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from shlex import quote
 from typing import TypedDict, Unpack
 
 import numpy as np
@@ -16,6 +17,7 @@ from evalsite.corpus.joined_outputs import SystemOutputs
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.model import DEFAULT_SPLIT, Response
 from evalsite.corpus.outputs import read_systems
+from evalsite.corpus.readers.repeated_examples import OF_OTHER_SYSTEM
 from evalsite.corpus.reading import Reading
 from evalsite.corpus.scores import Scores, read_scores
 from evalsite.corpus.systems import SYSTEM
@@ -105,6 +107,8 @@ class Measurement:
             _refuse_scoring_a_column_against_itself(first := self._readings[0], self._readings[1])
             used = self._readings[1].roles
             first.columns_left_out = [name for name in first.columns_left_out if name not in used]
+        if not holds_outputs and len(self.dataset.readings) == 1:
+            _refuse_leaving_out_a_system(dataset, *self._readings)
         self._read_scores(tables)
         if (readings := choices.get("readings")) is not None:
             readings += self._readings
@@ -251,6 +255,21 @@ def _file_choices(given: MeasurementChoices, is_one_file: bool) -> tuple[Choices
 def _is_among(dataset: DatasetLike, sources: Iterable[Outputs]) -> bool:
     files = [Path(one).resolve() for one in sources if isinstance(one, str | PathLike)]
     return isinstance(dataset, str | PathLike) and Path(dataset).resolve() in files
+
+
+def _refuse_leaving_out_a_system(dataset: DatasetLike, first: Reading, *outputs: Reading) -> None:
+    """With `score runs/*.json`, the first system's file would serve only as the dataset."""
+    columns = {*first.roles, *first.columns_left_out}
+    is_one_run = isinstance(dataset, str | PathLike) and OF_OTHER_SYSTEM not in first.rows_left_out
+    for other in outputs if is_one_run else ():
+        lost = [name for name in first.columns_left_out if other.roles.get(name) == "response"]
+        if lost and columns == {*other.roles, *other.columns_left_out}:
+            path = quote(str(dataset))
+            raise InputError(
+                f"{dataset} is read as the dataset, but it has outputs in '{lost[0]}' like the "
+                f"other files. To score those too, name it twice, as in: score {path} {path} … "
+                "To leave them out, first make a dataset of it with evalsite export."
+            )
 
 
 def _refuse_scoring_a_column_against_itself(dataset: Reading, outputs: Reading) -> None:

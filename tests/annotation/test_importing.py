@@ -142,7 +142,7 @@ def test_marked_and_repeated_rows_are_settled_in_the_preview(project, editor, se
     rows = ["kim,1,approved", "kim,4,approved", "lee,2,rejected"]
     send("id,system,rater,fluency,state\n" + "".join(f"e0,alpha,{row}\n" for row in rows))
     asked = Asked(project, editor)
-    assert "kim gave 'alpha' different ratings on example e0" in asked.form.preview.problem
+    assert "'kim' gave 'alpha' different ratings on example e0" in asked.form.preview.problem
     assert not asked.change(repeats="last").problem
     asked.confirm()
     assert values() == {"alpha": {"fluency": 4}}
@@ -390,3 +390,15 @@ def test_ranks_in_numbered_slots_are_confirmed_as_ratings(project, editor, name,
     for _ in range(questions):
         Asked(project, editor).confirm()
     assert study_board(Study.objects.get()).rows[0].name == "beta"
+
+
+def test_the_people_s_mean_stays_out_once_their_pattern_is_confirmed(project, editor, send):
+    send("id,system,Rater 1,Rater 2,Average\ne0,alpha,1,3,2\ne1,alpha,5,3,4\n")
+    Asked(project, editor).confirm()
+    study = Study.objects.get()
+    assert (values(), study.annotators.count()) == ({"alpha": {"rating": 3}}, 2)
+
+
+def test_a_row_for_each_criterion_counts_as_one_rating(send):
+    send("id,system,annotator,criterion,score\ne0,alpha,kim,fluency,3\ne0,alpha,kim,adequacy,4\n")
+    assert tally(study := Study.objects.get())["rated"] == study.count_ratings() == 1

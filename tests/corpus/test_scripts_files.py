@@ -201,3 +201,13 @@ def test_a_number_that_the_systems_share_is_offered_as_the_id(write, has_keys):
     with pytest.raises(InputError, match="If so, add --column id=sample_idx"):
         evalsite.score(path, path)
     assert evalsite.score(path, path, columns={"id": "sample_idx"}).cell("b", "bleu").value == BLEU
+
+
+def test_the_first_of_several_runs_files_is_not_only_the_dataset(write):
+    first, second = (
+        write(name, [{"ref": gold, "pred": text} for gold, text in zip(GOLD, said, strict=True)])
+        for name, said in [("a.jsonl", SAID), ("b.jsonl", ASKED)]
+    )
+    with pytest.raises(InputError, match="name it twice"):
+        evalsite.score(first, second)
+    assert evalsite.score(first, [first, second]).cell("a", "bleu").value == BLEU

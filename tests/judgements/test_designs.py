@@ -210,3 +210,9 @@ def test_a_bot_is_the_system_unless_it_holds_what_was_said(write):
     assert plain(write, TABLE.rename(columns={"system": "bot"})) == plain(write, TABLE)
     with pytest.raises(ColumnsNeeded, match="no column for the system"):
         plain(write, TABLE.drop(columns="system").assign(bot=PROMPTS))
+
+
+def test_examples_that_happen_to_share_a_context_are_no_dialogue(write):
+    table = votes(["xy", "xz"])
+    shared = table.assign(context=table.id.clip(lower=3).map("Say number {}.".format))
+    assert plain(write, shared) == plain(write, table)

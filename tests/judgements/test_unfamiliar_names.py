@@ -362,3 +362,14 @@ def test_the_examples_numbers_are_no_criterion_though_as_many_ranks_are(write):
     assert [one.key for one in evalsite.ratings(path).headings] == ["fluency"]
     rows = [f"{n},s{rank},{rank}\n" for n in range(3) for rank in range(1, 14)]
     assert evalsite.ratings(write("s.csv", "id,system,rank\n" + "".join(rows))).rows[0].name == "s1"
+
+
+@pytest.mark.parametrize("form", ["fluency/ann{}", "annotator{}/fluency"])
+def test_numbered_people_in_the_names_are_never_offered_as_examples(write, form):
+    people = TABLE.annotator.map({"kim": 1, "lee": 2, "mo": 3}).map(form.format)
+    wide = TABLE.assign(annotator=people).pivot(index=["id", "system"], columns="annotator")
+    path = write("w.csv", wide["fluency"].rename_axis(["doc_id", "system"]).to_csv())
+    with pytest.raises(ColumnsNeeded, match="no column for the id"):
+        evalsite.ratings(path)
+    truth = evalsite.ratings(write("r.csv", TABLE.to_csv(index=False)))
+    assert numbers(evalsite.ratings(path, columns={"id": "doc_id"})) == numbers(truth)

@@ -10,6 +10,8 @@ from evalsite.corpus.reading import some
 from evalsite.corpus.systems import SYSTEM, usual_columns
 from evalsite.corpus.table import Table, as_text
 
+OF_OTHER_SYSTEM = "the same example for another system"  # why a row is left out
+
 
 def ask_if_row_key(table: Table, position: int, used: list[int]) -> None:
     """A database gives each system's row a key of its own, which is then no example's id."""
@@ -102,7 +104,7 @@ def once_each(table: Table, used: list[int], has_ids: bool, has_inputs: bool) ->
         _ask_if_repeated(table.take(kept), used, naming, has_inputs)
     if 1.5 * len(kept) > len(table) and not said:
         return table
-    table.source.reading.leave_out(len(table) - len(kept), "the same example for another system")
+    table.source.reading.leave_out(len(table) - len(kept), OF_OTHER_SYSTEM)
     return table.take(kept)
 
 
