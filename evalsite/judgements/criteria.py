@@ -72,7 +72,7 @@ def choose_criteria(
         raise table.ask(
             "no column holds ratings.",
             advice="Add --column criteria=NAME,NAME. If a column says which of two systems won, "
-            "add --column winner=NAME.",
+            "add --column winner=NAME, or criteria=NAME,NAME if each criterion has such a column.",
         )
     if may_be_people and not is_export:
         ask_if_people(table, {at: cells[at] for at in found})
@@ -142,7 +142,7 @@ def _numbered(names: Mapping[int, str]) -> tuple[list[int], str] | None:
 
 def _with_one_quality(names: Mapping[int, str]) -> tuple[list[int], str] | None:
     """Columns such as `kim_fluency` and `lee_fluency`, and the pattern of their names."""
-    for separator, is_first in product("_-. ", (True, False)):
+    for separator, is_first in product("_-./ ", (True, False)):
         pairs = {at: name.split(separator) for at, name in names.items()}
         qualities = {
             at: pair[not is_first].lower()

@@ -18,7 +18,7 @@ from evalsite.corpus.output_texts import responses_in
 from evalsite.corpus.outputs import locate_outputs, table_of_outputs
 from evalsite.corpus.pooling import FILE_COLUMN, SHEET_COLUMN
 from evalsite.corpus.questions import ColumnsNeeded, Kind
-from evalsite.corpus.readers.chat import REPLIES
+from evalsite.corpus.readers.continued_logs import REPLIES
 from evalsite.corpus.readers.list_cells import LISTS
 from evalsite.corpus.readers.registry import reader_for
 from evalsite.corpus.readers.turns import SYSTEM_SPEAKER

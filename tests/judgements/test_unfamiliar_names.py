@@ -373,3 +373,12 @@ def test_numbered_people_in_the_names_are_never_offered_as_examples(write, form)
         evalsite.ratings(path)
     truth = evalsite.ratings(write("r.csv", TABLE.to_csv(index=False)))
     assert numbers(evalsite.ratings(path, columns={"id": "doc_id"})) == numbers(truth)
+
+
+def test_a_pivot_of_criteria_and_named_people_is_asked_about(write):
+    table = TABLE.assign(adequacy=6 - TABLE.fluency).pivot(
+        index=["id", "system"], columns="annotator"
+    )
+    table.columns = list(map("/".join, table.columns))
+    with pytest.raises(ColumnsNeeded, match=r"wide='\{criterion\}/\{annotator\}'"):
+        evalsite.ratings(write("r.csv", table.to_csv()))

@@ -20,6 +20,7 @@ from evalsite.corpus.columns import CHAT_KEYS, DATASET_FIELDS, candidates, names
 from evalsite.corpus.knowledge import Facts
 from evalsite.corpus.messages import is_call, message_role, message_text, split_message
 from evalsite.corpus.model import Dialogue, Triple, Turn
+from evalsite.corpus.readers.continued_logs import REPLIES, Logs, with_conversations
 from evalsite.corpus.readers.list_cells import LISTS, cells_with_lists
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.reasoning import answer_in, has_reasoning
@@ -29,8 +30,7 @@ from evalsite.corpus.tables import read_table
 from evalsite.errors import InputError
 
 FORMAT = "chat logs"
-REPLIES = "replies"  # The setting that makes only each log's last reply an example.
-_FIELDS = ["id", "split", "domain", "knowledge"]
+_FIELDS = ["id", "dialogue_id", "split", "domain", "knowledge"]
 QUESTIONED = [*_FIELDS, REPLIES, LISTS]
 
 _IDS = ("id", "dialogue_id", "conversation_id")
@@ -88,34 +88,47 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
     if source.choices.get("preview") and (table := read_table(source)):
         table.found |= _usual_keys(source)
         source.ask_if_preview_wanted()
-    reasoned: list[str] = []
-    keys: set[str] = set()
-    lacking_reference = 0
-    chosen = {field: name for field in _FIELDS if (name := source.columns.get(field))}
     if (replies := source.columns.get(REPLIES, "").lower()) not in ("", "all", "last"):
         raise source.ask(f"'{REPLIES}' must be all or last.")
     if replies == "last":
         source.reading.notes.append("Only each log's last reply is an example.")
+    lacking_reference = 0
+    for number, log in with_conversations(source, _logs(source)):
+        dialogue = _with_last_reply(log) if replies == "last" else log
+        lacking_reference += sum(turn.no_reference for turn in dialogue.turns)
+        yield number, dialogue
+    if lacking_reference:
+        examples = counted(lacking_reference, "example")
+        source.reading.notes.append(f"There is no reference for {examples}.")
+
+
+def _logs(source: Source) -> Logs:
+    reasoned: list[str] = []
+    keys: set[str] = set()
+    chosen = {field: name for field in _FIELDS if (name := source.columns.get(field))}
+    roles = _usual_keys(source) | chosen
+    # Beside another id, the conversation's key says which logs belong together.
+    is_denied = source.has_chosen("dialogue_id") and "dialogue_id" not in chosen
+    if is_denied or roles.get("dialogue_id") == roles.get("id"):
+        roles.pop("dialogue_id", None)
     source.reading.roles = {name: "turns" for name in CHAT_KEYS if name in _first(source)}
-    source.reading.roles |= {name: field for field, name in (_usual_keys(source) | chosen).items()}
+    source.reading.roles |= {name: field for field, name in roles.items()}
+    whole = roles.get("dialogue_id", "").strip().lower()
     for number, value in _records(source):
         try:
             keys.update(record := to_object(value, "a line"))
             if "id" in chosen and chosen["id"] not in record:
                 raise InputError(f"the key '{chosen['id']}' is missing.")
             named = {field: record[name] for field, name in chosen.items() if name in record}
-            dialogue = _dialogue(record | named, source, reasoned)
-            dialogue = _with_last_reply(dialogue) if replies == "last" else dialogue
-            lacking_reference += sum(turn.no_reference for turn in dialogue.turns)
-            yield number, dialogue
+            log = _dialogue(record | named, source, reasoned)
+            if whole:
+                log = replace(log, part_of=to_text(record.get(whole, ""), f"'{whole}'"))
         except InputError as error:
             raise source.error(number, str(error)) from None
+        yield number, log
     if lacking := set(chosen.values()) - keys:
         raise source.error(None, f"no record has the key '{min(lacking)}'.")
-    source.reading.columns_left_out = sorted(keys - _USED - set(chosen.values()))
-    if lacking_reference:
-        examples = counted(lacking_reference, "example")
-        source.reading.notes.append(f"There is no reference for {examples}.")
+    source.reading.columns_left_out = sorted(keys - _USED - {*chosen.values(), whole})
     if reasoned:
         source.reading.notes.append(f"Reasoning is removed from {counted(len(reasoned), 'turn')}.")
 
@@ -125,6 +138,9 @@ def _usual_keys(source: Source) -> dict[str, str]:
     keys = {name.strip().lower(): name for name in _first(source)}
     ids = [keys[name] for name in _IDS if name in keys]
     usual = {field: keys[field] for field in _FIELDS if field in keys}
+    names = list(keys.values())
+    if wholes := candidates(names, DATASET_FIELDS)["dialogue_id"]:
+        usual["dialogue_id"] = names[wholes[0]]
     return usual | ({"id": ids[0]} if ids else {})
 
 

@@ -248,7 +248,10 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
             advice += " If each row is one speaker's turn, add --column speaker=NAME instead."
         raise table.ask("there is no column for the reference.", advice=advice)
     packed_dialogues.ask_if_left_out(table, unused)
-    if references and not table.source.has_chosen("reference") and names[references[0]] in _VAGUE:
+    outputs = candidates(table.names, OUTPUT_FIELDS)["response"] if references else []
+    is_vague = bool(references) and names[references[0]] in _VAGUE
+    has_outputs = not set(outputs) <= set(references)
+    if is_vague and not has_outputs and not table.source.has_chosen("reference"):
         systems = candidates(table.names, RATING_FIELDS)["system"]
         if systems and not table.is_prose(systems[0]) and len(set(table.texts(systems[0]))) > 1:
             raise table.ask(
@@ -258,7 +261,6 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
                 advice="For that, use evalsite unpack. Otherwise add --column reference=NAME.",
                 decides=["reference"],
             )
-    outputs = candidates(table.names, OUTPUT_FIELDS)["response"] if references else []
     texts = [
         table.header[position]
         for position in unused
@@ -267,7 +269,7 @@ def _ask_if_in_doubt(table: Table, found: dict[str, int], references: list[int])
         and (position not in outputs or names[position] == "text")
     ]
     doubts = []
-    if not references or names[references[0]] in _VAGUE:
+    if not references or is_vague:
         doubts.append("reference")
     if "context" in found:
         if names[found["context"]] in VAGUE_CONTEXT and not table.is_prose(found["context"]):

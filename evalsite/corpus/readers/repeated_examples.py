@@ -132,7 +132,7 @@ def _ask_if_repeated(table: Table, used: list[int], naming: list[int], has_input
     if not telling and not (has_inputs and distinct >= 10):
         return
     names = table.name_all([*naming, *telling]) if telling else ""
-    problem = f"its {len(table):,} rows repeat {distinct:,} examples"
+    problem = f"{len(table):,} of its rows repeat {distinct:,} examples"
     problem += f", once for each value of {some([table.header[at] for at in telling])}" * any(names)
     raise table.ask(
         f"{problem}, so they may be several systems', runs' or people's.",
