@@ -51,7 +51,9 @@ def import_file(
 ) -> Study:
     """`start_import` from what a page or the API was given. Lists of columns have commas."""
     if len(files) > 1:
-        raise InputError("Choose one file. Each becomes a study of its own.")
+        raise InputError(
+            "Choose one file. To make one study of several, as of each person's, put them in a zip."
+        )
     bounds = None
     if low is not None or high is not None:
         if low is None or high is None or low >= high:

@@ -20,6 +20,7 @@ SPECIAL_TOKEN = re.compile(
     r"|<(?:PAD|[BSE]OS)>|<[|｜][\w▁]{1,30}[|｜]>|\[(?:PAD|SEP|CLS|[BE]OS|/?INST)\]"
     r"|__(?:start|end|null|eou|[bse]os)__|_(?<!\S_)(?:go|[bse]os|pad|GO|[BSE]OS|PAD)(?!\S)"
 )
+NO_VALUE = "a program's sign for no value"
 _PLAIN_WORD = re.compile(r"\w[a-z\d']*,?|[^\w\s]|\S+[.!?]")
 _SIGN = re.compile(r"[&|=#@^~<>*]+|-+>")
 _ROLE = r"(?:assistant|system|agent|bot|chatbot|ai|model|response|answer|output|prediction)"
@@ -80,8 +81,8 @@ _KINDS = [
     _Kind(
         re.compile(r"^(?:NA|nan|NaN|<NA>|NULL|\\N|#NAME\?|#VALUE!|#REF!|#N/A|Err:5\d\d)$", re.M),
         0,
-        "a program's sign for no value",
-        "Put the texts back, or leave those outputs empty.",
+        NO_VALUE,
+        "Put the texts back, or say that the sign is an empty output.",
         ("NA", "nan", "NaN", "NULL", "\\N", "#", "Err:"),
     ),
     _Kind(

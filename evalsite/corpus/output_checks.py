@@ -18,13 +18,14 @@ from evalsite.corpus.evidence import (
     spread,
 )
 from evalsite.corpus.joining import Join
-from evalsite.corpus.leftovers import leftover
+from evalsite.corpus.leftovers import NO_VALUE, leftover
 from evalsite.corpus.model import Example
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import as_text
 
 KEEP = "keep"  # It is given like a field's column, as `keep=yes`.
+MISSING = "missing"  # The setting with the signs that stand for an empty output, as R's NA does.
 
 TO_CHOOSE = "Add --output-column response=NAME, or response=NAME,NAME for a system in each."
 _TO_KEEP = f"To score them as they are, add --output-column {KEEP}=yes."
@@ -113,7 +114,8 @@ def check_texts(source: Source, texts: Sequence[str], examples: Sequence[Example
     examples = examples[: len(texts)]
     problem = _leading_ids(texts, examples) or _echo(texts, examples)
     if problem := problem or leftover(source, texts, examples):
-        raise source.ask(problem, _TO_KEEP)
+        to_empty = f"For that, add the sign, as in --output-column {MISSING}=NA. "
+        raise source.ask(problem, to_empty * (NO_VALUE in problem) + _TO_KEEP)
 
 
 def check_order(source: Source, texts: Sequence[str], examples: Sequence[Example]) -> None:

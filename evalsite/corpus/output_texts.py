@@ -68,6 +68,11 @@ def responses_in(table: Table, position: int) -> list[Response]:
 def to_responses(source: Source, numbers: Sequence[int], texts: list[str]) -> list[Response]:
     if not source.is_json:
         texts = _unquoted(source, texts)
+    if source.kind == "outputs" and (said := source.columns.get(output_checks.MISSING)):
+        signs = set(map(str.strip, said.split(",")))
+        emptied = counted(sum(text.strip() in signs for text in texts), "output")
+        source.reading.notes.append(f"In {emptied}, {said} is read as an empty text.")
+        texts = ["" if text.strip() in signs else text for text in texts]
     if reasoned := sum(map(has_reasoning, texts)):
         source.reading.notes.append(f"Reasoning is removed from {counted(reasoned, 'output')}.")
         texts = [answer_in(text) if has_reasoning(text) else text for text in texts]

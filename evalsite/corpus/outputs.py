@@ -27,12 +27,13 @@ from evalsite.corpus.questions import asking
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.readers.parallel import is_named_as_references
 from evalsite.corpus.reading import Reading, some
+from evalsite.corpus.rival_ids import ask_if_rival_ids
 from evalsite.corpus.source import Source
 from evalsite.corpus.systems import SYSTEM, systems_in
 from evalsite.corpus.table import Table
 from evalsite.corpus.tables import read_table
 
-_SETTINGS = (SYSTEM, output_checks.KEEP, ABSENT, EXTRA, WITHOUT, ROWS)
+_SETTINGS = (SYSTEM, output_checks.KEEP, output_checks.MISSING, ABSENT, EXTRA, WITHOUT, ROWS)
 QUESTIONED = [*OUTPUT_FIELDS, *_SETTINGS]
 _NO_RESPONSE = "there is no column for the response"
 
@@ -210,6 +211,7 @@ def _from_table(
 ) -> dict[str, SystemOutputs]:
     source, notes, title = table.source, table.source.reading.notes, table.source.title
     found, columns = locate_outputs(table)
+    ask_if_rival_ids(table, found, examples)
     if len(table.header) == 1:
         table.settle({0: "response"})
         rows = dict.fromkeys(table.blank_numbers, Response(""))

@@ -10,7 +10,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _ANYWHERE = _words(
-    "id ids uid uuid idx unnamed timestamp tstamp duration spent seconds secs sec ms elapsed"
+    "id ids uid uuid idx unnamed timestamp tstamp duration spent seconds secs sec ms elapsed rt"
 )
 # `worker_age` is bookkeeping, but `age_appropriateness` is a criterion.
 _AS_LAST_WORD = _words(

@@ -12,7 +12,6 @@ from evalsite.corpus.systems import holds_texts
 from evalsite.corpus.table import Table
 from evalsite.judgements import exports, wide
 from evalsite.judgements.joint import add_joint_columns
-from evalsite.judgements.keys import determines
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.preference import KEY
@@ -218,13 +217,8 @@ def _find_prompt(table: Table, found: dict[str, int]) -> None:
     (ids, units), (texts, codes) = table.coded(found["id"]), table.coded(prompts[0])
     if not len(texts) < len(ids) == pair_codes(units, codes).max() + 1:
         return
-    # A few examples may happen to have one text, unlike the pairs that one example is cut into.
-    first, second = Labels.stacked(
-        [Labels(*table.coded(found[side])) for side in SIDES]
-    ).codes.reshape(2, -1)
-    pairs = pair_codes(np.minimum(first, second), np.maximum(first, second))
-    are_pairs = pairs.any() and determines(units, pairs)
-    is_shared = are_pairs or 1.5 * len(texts) <= len(ids) or not table.is_prose(prompts[0])
+    # A few examples may have one text by chance, unlike the pairs that an example is cut into.
+    is_shared = 1.5 * len(texts) <= len(ids) or not table.is_prose(prompts[0])
     if is_shared and not table.source.has_chosen("dialogue_id"):
         found["dialogue_id"] = prompts[0]
         table.found["dialogue_id"] = table.header[prompts[0]]

@@ -12,7 +12,7 @@ from evalsite.corpus.choices import FileChoices
 from evalsite.corpus.extra_outputs import EXTRA
 from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.lists import ROWS
-from evalsite.corpus.output_checks import KEEP
+from evalsite.corpus.output_checks import KEEP, MISSING
 from evalsite.corpus.pooling import ALL_SHEETS, FILE_COLUMN
 from evalsite.corpus.table import BETWEEN, listed_name
 from evalsite.judgements.compared_texts import RESPONSES
@@ -29,7 +29,7 @@ from evalsite.projects.question_labels import ENCODINGS, FURTHER, NONE_AT_ALL, N
 from evalsite.web.forms import Form
 
 _OF_TURNS = ("text", "speaker", "system_speaker", "dialogue_id", "turn")
-_OF_PLAIN_TEXT = (KEEP, EXTRA)
+_OF_PLAIN_TEXT = (KEEP, MISSING, EXTRA)
 MAIN_FIELDS = 6
 
 

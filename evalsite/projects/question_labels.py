@@ -67,6 +67,7 @@ ROLES = {
         "rows": _DATASET["rows"],
         ABSENT: ("Allow gaps", "A system is then scored on the examples that it has a row for."),
         EXTRA: ("Allow further outputs", "Those for examples that the split lacks are left out."),
+        "missing": ("Signs for an empty output", "Such as NA, which R writes."),
         KEEP: ("Score as they are", "Even if they hold prompts or marks, or seem out of order."),
     },
     "ratings": {

@@ -25,7 +25,7 @@ Question = dict[str, Any]
 
 _DECIDED_BY_USER = {
     "dataset": flat_columns.DECIDED_BY_USER,
-    "outputs": ("dialogue_id",),
+    "outputs": ("dialogue_id", "id"),
     "ratings": layout.DECIDED_BY_USER,
 }
 # To change one of these decides it, even in answer to another question.

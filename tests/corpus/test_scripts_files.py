@@ -200,7 +200,10 @@ def test_a_number_that_the_systems_share_is_offered_as_the_id(write, has_keys):
     path = write("o.jsonl", [row | {"id": n} if has_keys else row for n, row in enumerate(rows)])
     with pytest.raises(InputError, match="If so, add --column id=sample_idx"):
         evalsite.score(path, path)
-    assert evalsite.score(path, path, columns={"id": "sample_idx"}).cell("b", "bleu").value == BLEU
+    ids = {"id": "sample_idx"}
+    assert (
+        evalsite.score(path, path, columns=ids, output_columns=ids).cell("b", "bleu").value == BLEU
+    )
 
 
 def test_the_first_of_several_runs_files_is_not_only_the_dataset(write):
@@ -211,3 +214,28 @@ def test_the_first_of_several_runs_files_is_not_only_the_dataset(write):
     with pytest.raises(InputError, match="name it twice"):
         evalsite.score(first, second)
     assert evalsite.score(first, [first, second]).cell("a", "bleu").value == BLEU
+
+
+def test_a_database_s_key_beside_the_example_s_id_is_asked_about(write):
+    rows = [{"example_id": n, "output": text} for n, text in enumerate(SAID, 1)]
+    rows[:2] = rows[1::-1]
+    path = write("o.jsonl", [{"id": key} | row for key, row in enumerate(rows, 1)])
+    with pytest.raises(InputError, match="--output-column id=example_id"):
+        evalsite.score(GOLD, path)
+    board = evalsite.score(GOLD, path, output_columns={"id": "example_id"})
+    assert board.cell("o", "bleu").value == BLEU
+
+
+def test_a_sign_for_no_output_can_be_scored_as_an_empty_one(write):
+    path = write("o.txt", "\n".join(["NA", *SAID[1:]]))
+    with pytest.raises(InputError, match="--output-column missing=NA"):
+        evalsite.score(GOLD, path)
+    board = evalsite.score(GOLD, path, output_columns={"missing": "NA"})
+    expected = sacrebleu.corpus_bleu(["", *SAID[1:]], [GOLD]).score
+    assert board.cell("o", "bleu").value == pytest.approx(expected)
+
+
+def test_a_user_may_say_the_same_in_two_turns_of_a_dialogue(write):
+    row = {"conv_id": "d", "question": "Could you please say that once more for me?"}
+    rows = [row | {"turn": n, "ref": text} for n, text in enumerate(GOLD)]
+    assert evalsite.score(write("d.jsonl", rows), {"o": SAID}).cell("o", "bleu").value == BLEU

@@ -339,3 +339,12 @@ def test_an_answer_about_references_does_not_make_a_row_s_key_the_id(project, ed
     for _ in range(2):
         Asked(project, editor).confirm()
     assert project.test_split().examples == 10
+
+
+def test_r_s_sign_for_no_output_is_named_in_the_preview(project, editor, send):
+    split = add_dataset(project, "id,ref\na,One.\nb,Two.\n", "d.csv").splits.get()
+    send({"o.csv": "id,output\na,One.\nb,NA\n"}, "variants/new/outputs/", split=split.pk)
+    asked = Asked(project, editor)
+    assert asked.change(missing="NA").items[1]["Response"] == "(empty)"
+    asked.confirm()
+    assert Run.objects.get(variant__name="o").responses.get(position=1).text == ""

@@ -136,7 +136,7 @@ def _ask_if_own_numbers(table: Table, used: list[int]) -> None:
             raise table.ask(
                 f"'{name}' may hold the examples' ids. Choose it as the id, or say that there is "
                 "none.",
-                advice=f"If so, add --column id={quote(name)}. If not, add --column id=.",
+                advice=f"Add --column id={quote(name)} if so, or --column id= if not.",
                 decides=["id"],
                 suggests={"id": name},
             )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from shlex import quote
 
-from evalsite.corpus.columns import DATASET_FIELDS, candidates, is_index
+from evalsite.corpus.columns import DATASET_FIELDS, TURN_KEYS, candidates, is_index, key
 from evalsite.corpus.reading import counted
 from evalsite.corpus.table import Table, as_text
 
@@ -44,6 +44,10 @@ def ask_if_repeated(
 ) -> None:
     """Greetings recur in any corpus, but seldom in rows that follow each other, or in most rows."""
     given = [found[field] for field in fields if field in found]
+    turns = [at for at, name in enumerate(table.names) if key(name) in TURN_KEYS]
+    if turns and "dialogue_id" in found:
+        # Rows in different turns are different examples, whatever the user said in them.
+        found, fields = found | {"turn": turns[0]}, [*fields, "turn"]
     if not given or len(set(inputs := inputs_of(table, found, fields))) in (1, len(table)):
         return
     size = len(given)
@@ -58,10 +62,10 @@ def ask_if_repeated(
     if is_common or index is not None:
         name, own = table.header[given[0]], table.header[given[0] if index is None else index]
         raise table.ask(
-            f"an earlier row's '{name}' has another reference in {counted(further, 'row')}. "
-            f"If such rows are one example, choose '{own}' as the id. Otherwise choose the "
-            "examples' own ids, or none.",
-            advice=f"Add --column id={quote(own)}, or --column id= if each row is an example.",
+            f"an earlier row's '{name}' recurs with another reference in {counted(further, 'row')}"
+            ". If each row is an example of its own, choose their ids, or none. If such rows are "
+            f"one example with several references, choose '{own}' as the id.",
+            advice=f"Add --column id= for the first, or --column id={quote(own)} for the second.",
         )
 
 
