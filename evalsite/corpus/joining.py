@@ -405,7 +405,7 @@ class Join:
             named = [self.table.header[at] for at, role in self.roles.items() if role == SYSTEM]
             advice = TO_NAME_SYSTEMS.replace("NAME", ",".join([*named, "NAME"]))
             others = some([self.table.header[at] for at in self.table.unused(self.roles)])
-            problem += f" One of {others} may tell several systems apart."
+            problem += f" Another column may tell several systems apart: {others}."
             raise self.table.ask(problem, advice=advice)
         if times and not unknown and not faults["Repeated"]:
             advice = f"To score it on the examples that it has, add --output-column {ABSENT}=yes."

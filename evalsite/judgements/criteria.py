@@ -70,7 +70,7 @@ def choose_criteria(
     table.found["criteria"] = table.name_all(found) if found else ""
     if not found:
         raise table.ask(
-            "no column holds ratings.",
+            "no column is known to hold ratings or winners.",
             advice="Add --column criteria=NAME,NAME. If a column says which of two systems won, "
             "add --column winner=NAME, or criteria=NAME,NAME if each criterion has such a column.",
         )

@@ -28,7 +28,10 @@ _QUALITIES = PRAISE | _words(
     "structure style tone safety empathy humor humour"
 )
 _QUALITY_ENDING = re.compile(r".+(ness|ity|ence|ance|ency|acy)(?<!latency)(?<!sentence)")
-_NO_QUALITY = _words("city instance utterance sequence confidence experience ethnicity nationality")
+_NO_QUALITY = _words(
+    "city instance utterance sequence confidence experience ethnicity nationality reference "
+    "evidence audience inference entity identity activity"
+)
 
 
 def is_metadata(name: str) -> bool:

@@ -9,6 +9,7 @@ from evalsite.corpus.lists import ROWS, holds_objects
 from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table
 from evalsite.judgements.metadata import is_metadata, is_quality
+from evalsite.judgements.unused_column import MOST_VALUES
 
 _OF_RATINGS = re.compile("annotat|rating|rater|judg|score|label|eval|review")
 _OF_TURNS = DIALOGUE_KEYS | {"dialog", "utterances"}
@@ -40,13 +41,19 @@ def opened(table: Table) -> Opened | None:
         repeated = [
             position
             for position, own in enumerate(outer.names)
-            if (table.is_numeric(position) or is_quality(own))
+            if (table.is_numeric(position) or _is_rating(table, position))
             and not (is_metadata(own) or key(own) in _NAMING)
         ]
         if key(name) in _OF_TURNS and not candidates(inner.names, RATING_FIELDS)["id"]:
             fields = _add_turn_ids(table, outer, own_lists)
         found = Opened(table, repeated, fields, are_ratings)
     return found
+
+
+def _is_rating(table: Table, position: int) -> bool:
+    """A name such as `ground_truth_label` or `personality` may stand over texts too."""
+    are_texts = table.is_prose(position) and len(table.coded(position)[0]) > MOST_VALUES
+    return is_quality(table.names[position]) and not are_texts
 
 
 def _add_turn_ids(whole: Table, outer: Table, turns: list[Any]) -> dict[str, int]:
@@ -81,7 +88,7 @@ def _choose(table: Table, named: str, first: int) -> int | None:
     criteria = filter(None, said.get("criteria", "").split(","))
     if not listed or any(table.position(name) not in (None, *listed) for name in criteria):
         return None
-    if any(is_quality(table.names[at]) for at in own if at not in listed):
+    if any(_is_rating(table, at) for at in own if at not in listed):
         return None
     if len(listed) == 1 and _is_evident(table, listed[0]):
         return listed[0]

@@ -46,7 +46,8 @@ class Preference(Question, frozen=True):
         given = ~np.isnan(outcomes)
         rows = Comparisons(first[order], second[order], outcomes, design.units, design.raters, seen)
         rows = rows[given]
-        found = _agreement(rows, design.table.response[order][given])
+        as_given = np.argsort(order[given])  # A person's first answer is the first in the table.
+        found = _agreement(rows[as_given], design.table.response[order][given][as_given])
         return [
             Column(
                 key=self.key,

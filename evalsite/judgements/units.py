@@ -180,6 +180,7 @@ def pairs_told_apart(
             advice="If a column tells them apart, add it, as in --column id=NAME,NAME. Otherwise "
             f"add --column {REPEATS}={APART} to make examples of them, or {REPEATS}=all if they "
             "compare one pair of responses.",
+            suggests={REPEATS: APART},
         )
     dialogues = judgements.dialogue if any(judgements.dialogue.names) else ids
     units = _numbered(ids, pairs, combined(ids.codes, pairs, shown), rows)

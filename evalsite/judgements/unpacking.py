@@ -25,6 +25,7 @@ from evalsite.errors import InputError
 from evalsite.judgements import compared_texts, exports
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.reading import RatedTable, questioned, read_rated_tables
+from evalsite.judgements.repeats import APART, REPEATS, said_of_repeats
 from evalsite.judgements.table import Judgements
 from evalsite.judgements.usual_names import INPUTS
 from evalsite.stats.samples import pair_codes
@@ -140,6 +141,10 @@ def _outputs(rated: RatedTable, ids: list[str]) -> dict[str, list[Response]]:
 def _rows_as_examples(rated: RatedTable, error: InputError) -> InputError:
     """An arena samples new responses for each comparison. Those on one prompt stay one dialogue."""
     table = rated.table
+    is_apart, which = said_of_repeats(table)
+    if which and not is_apart:  # That answer may have pooled rows that show different responses.
+        table.found[REPEATS] = both = f"{APART},{which}"
+        return table.source.ask(str(error), f"To do so, add --column {REPEATS}={both}.", whole=True)
     if (position := rated.found.get("dialogue_id", rated.found.get("id"))) is None:
         return error
     table.found |= {"id": "", "dialogue_id": (name := table.header[position])}

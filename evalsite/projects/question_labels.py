@@ -86,7 +86,10 @@ ROLES = {
         "missing": ("Codes for no answer", "Such as -99. Write none if every value is real."),
         "points": ("Words for the points", "Worst first, between commas. They become 1, 2, 3…"),
         "without": ("Rows that don't count", "Such as status=rejected. Write none if all count."),
-        "repeats": ("Repeated ratings", "First, last or all count. With apart, they are examples."),
+        "repeats": (
+            "Repeated ratings",
+            "Write first, last or all to say which count, or apart if they are different examples.",
+        ),
         "wide": (
             "Pattern of the names",
             "For a wide table, such as {system}, {criterion}_{system} or {annotator}.",

@@ -36,7 +36,7 @@ class Comparisons(Struct, frozen=True):
     annotators: Codes  # -1 where unknown
     seen: Mask  # false where a rule decided it, so that nothing was shown
 
-    def __getitem__(self, rows: Mask) -> "Comparisons":
+    def __getitem__(self, rows: Mask | Codes) -> "Comparisons":
         return Comparisons(*(getattr(self, name)[rows] for name in self.__struct_fields__))
 
 

@@ -130,3 +130,13 @@ def test_chats_with_a_gap_are_not_taken_for_texts(tmp_path):
     table.assign(question_id=table.index).to_json(path := tmp_path / "v.json", orient="records")
     with pytest.raises(InputError, match="two responses to one input"):
         unpack_table(path)
+
+
+def test_examples_with_one_prompt_keep_their_votes_together(project, editor):
+    votes = VOTES.assign(prompt=VOTES.prompt.where(VOTES.index > 3, "Any pets?"))
+    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    for answer in ({"repeats": "all"}, {}):
+        asked = Asked(project, editor)
+        asked.change(**answer)
+        asked.confirm()
+    assert project.splits().get().examples == len(PROMPTS)

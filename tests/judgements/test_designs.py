@@ -216,3 +216,10 @@ def test_examples_that_happen_to_share_a_context_are_no_dialogue(write):
     table = votes(["xy", "xz"])
     shared = table.assign(context=table.id.clip(lower=3).map("Say number {}.".format))
     assert plain(write, shared) == plain(write, table)
+
+
+def test_a_person_s_first_answer_is_the_first_in_the_file_whatever_its_sides(write):
+    table = votes(["yx"])
+    again = with_sides_changed(table, table.index >= 0).assign(winner="tie")
+    both = pd.concat([table, again[again.annotator == "k"]])
+    assert plain(write, both)["preference"] == pytest.approx(plain(write, table)["preference"])

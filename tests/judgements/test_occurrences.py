@@ -118,3 +118,11 @@ def test_other_spaces_make_no_other_input(write):
     table.loc[table.system == "b", "context"] = table.context.str.replace(" ", "\xa0 ")
     assert board_of(write, table) == plain(write, TABLE)
     assert len(unpack_table(write("u.csv", table.drop(columns="id").to_csv())).dialogues) == 12
+
+
+def test_a_record_s_reference_is_no_criterion(write):
+    records = [
+        one | {"reference": "It leaves at nine."} for one in nested(with_replies("xyz", "pqr"))
+    ]
+    example = unpack_table(write("r.json", json.dumps(records))).dialogues[0].examples()[0]
+    assert example.references == ("It leaves at nine.",)

@@ -89,7 +89,7 @@ def test_criteria_can_be_chosen(write):
         ("1;a;inf\n2;a;4", "line 2: 'inf'"),
         ("1;a;1,250", "line 2: .*decimals or thousands"),
         ("1;a;4\nTotal;;4", "line 3: the system is empty"),
-        ("1;a;", "no column holds ratings"),
+        ("1;a;", "no column is known to hold ratings"),
         ("", "no rows"),
     ],
 )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from shlex import quote
 
-from evalsite.corpus.columns import DATASET_FIELDS, TURN_KEYS, candidates, is_index, key
+from evalsite.corpus.columns import DATASET_FIELDS, TURN_KEYS, candidates, is_index, key, names_ids
 from evalsite.corpus.reading import counted
 from evalsite.corpus.table import Table, as_text
 
@@ -61,11 +61,14 @@ def ask_if_repeated(
     is_common = is_common or any(len("".join(one[:size])) > _TELLING for one in together)
     if is_common or index is not None:
         name, own = table.header[given[0]], table.header[given[0] if index is None else index]
+        named = (at for at in table.unused(found.values()) if names_ids(table.names[at]))
+        ids = [table.header[at] for at in named if len(set(table.texts(at))) == len(table)]
         raise table.ask(
             f"an earlier row's '{name}' recurs with another reference in {counted(further, 'row')}"
             ". If each row is an example of its own, choose their ids, or none. If such rows are "
             f"one example with several references, choose '{own}' as the id.",
-            advice=f"Add --column id= for the first, or --column id={quote(own)} for the second.",
+            advice=f"Add --column id={quote(ids[0]) if ids else ''} for the first, or --column "
+            f"id={quote(own)} for the second.",
         )
 
 
