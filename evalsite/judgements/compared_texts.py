@@ -72,7 +72,7 @@ def chats_in(table: Table, position: int) -> list[list[Any]] | None:
 def _holds_lists(table: Table, position: int) -> bool:
     """In JSON, or as a CSV file has them. A few real responses start with a bracket too."""
     cells = [as_text(cell) for cell in table.cells(position, 50) if cell]
-    return 2 * sum(cell.startswith(("[", "{")) for cell in cells) > len(cells)
+    return 2 * sum(cell.startswith(('["', "['", "[{")) for cell in cells) > len(cells)
 
 
 def _is_chat(cell: Any) -> bool:

@@ -24,9 +24,9 @@ _FAULTS = re.compile(
     r"|incoheren(t|ce)|inconsisten(t|cy)|(offensive|harmful|unsafe|unfaithful|ungrammatical"
     r"|incorrect|inappropriate)(ness)?)s?\b"
 )
-# A fault's word must end the name or stand between these, since `error recovery` is a merit.
+# A fault's word must end the name or follow one of these, since `error recovery` is a merit.
 _COUNTING = re.compile(r"\b(how many|number of|count of|num|n|contains?|has|any)\b")
-_AFTER_FAULTS = re.compile(r" (are|is|were|did|do|does|can|in|made|found)\b")
+_MENDING = re.compile(r" (handl|recover|fix|correct|resolv|avoid|remov|repair|prevent|filter)")
 _UNWANTED = keys_of("bad poor terrible wrong fail lose loss worse minor major critical severe")
 _WANTED = PRAISE | keys_of("good excellent perfect agree win better pass supported safe")
 _GOOD = PRAISE | keys_of(
@@ -84,7 +84,7 @@ def names_faults(key: str) -> bool:
     name = re.sub(" (count|label|flag)$", "", " ".join(words))
     return not is_denied and any(
         found.end() == len(name)
-        or (_COUNTING.search(name[: found.start()]) and _AFTER_FAULTS.match(name, found.end()))
+        or (_COUNTING.search(name[: found.start()]) and not _MENDING.match(name, found.end()))
         for found in _FAULTS.finditer(name)
     )
 

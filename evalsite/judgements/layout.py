@@ -22,7 +22,7 @@ from evalsite.judgements.cells import Cells
 from evalsite.judgements.criteria import ask_if_people, choose_criteria, may_be_criterion
 from evalsite.judgements.joint import add_joint_columns
 from evalsite.judgements.lists import parts_of_lists
-from evalsite.judgements.metadata import is_metadata
+from evalsite.judgements.metadata import is_metadata, is_quality
 from evalsite.judgements.preference_files import (
     COMPARING,
     OUTCOMES,
@@ -132,7 +132,7 @@ class Layout:
                 f"there is no column for the {' or the '.join(lacking)}.",
                 advice=f"Add {options}, with commas between the NAMEs if it takes several columns. "
                 "If the names of the columns hold them, add a pattern such as "
-                f"--column wide={'_'.join(f'{{{field}}}' for field in lacking)}."
+                f"--column wide={self._likely_pattern(free, lacking)}."
                 + " If each row is an example of its own, add --column id=." * ("id" in lacking)
                 + f" For a single system, add --column system=. {TO_COMPARE}"
                 * ("system" in lacking),
@@ -153,6 +153,11 @@ class Layout:
         if is_one_response and not accepts_the_rest(table):
             shown = [*free, *(self.found[field] for field in ["response"] if field in self.found)]
             ask_if_choices(table, shown, self.describing_and_rated()[1])
+
+    def _likely_pattern(self, free: list[int], lacking: list[str]) -> str:
+        names = [wide.short_name(self.table, at) for at in free if self.cells(at).is_numeric]
+        evident = wide.evident_pattern([name for name in names if is_quality(name)], ["system"])
+        return evident * ("system" in lacking) or "_".join(f"{{{field}}}" for field in lacking)
 
     def cells_of(self, part: Part, position: int) -> Cells:
         return self.cells(position) if part.table is None else self.cells(position, part.table)

@@ -29,8 +29,7 @@ _QUALITIES = PRAISE | _words(
 )
 _QUALITY_ENDING = re.compile(r".+(ness|ity|ence|ance|ency|acy)(?<!latency)(?<!sentence)")
 _NO_QUALITY = _words(
-    "city instance utterance sequence confidence experience ethnicity nationality reference "
-    "evidence audience inference entity identity activity"
+    "city instance utterance sequence confidence experience ethnicity nationality reference"
 )
 
 

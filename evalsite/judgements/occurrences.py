@@ -31,7 +31,6 @@ class Occurrences:
         self.times = np.maximum(1, (2 * self.sizes + usual) // (2 * usual))
         if (self.sizes == usual).mean() < _USUAL_SHARE:
             self.times[:] = 1
-        self.is_multiple = (self.times > 1) & (self.sizes % usual == 0)
 
     def _codes(self, field: str) -> Codes:
         return self.table.coded(self.found.get(field))[1][self.rows]
@@ -44,7 +43,7 @@ class Occurrences:
         """
         groups, entries = self.groups, self.entries
         parts = _places(groups) * self.times[groups] // self.sizes[groups]
-        is_said = self.is_multiple[groups]
+        is_said = self.times[groups] > 1
         if "annotator" in self.found:
             again = _places(combined(groups, self._codes("annotator")))
             is_said = np.bincount(groups, again)[groups] > 0
@@ -64,7 +63,7 @@ def ask_if_rated_again(layout: Layout, judgements: Judgements, rows: Codes) -> N
     if any(judgements.rater.names) or any(said_of_repeats(table)):
         return
     found = Occurrences(layout, combined(judgements.unit.codes, judgements.system.codes), rows)
-    if len(groups := np.flatnonzero(found.is_multiple)):
+    if len(groups := np.flatnonzero(found.times > 1)):
         first, last = (table.numbers[row] for row in found.rows[found.groups == groups[0]][[0, -1]])
         raise table.ask(
             f"the same input and system recur for {counted(len(groups), 'response')}, as in "

@@ -22,6 +22,7 @@ from evalsite.stats.samples import Floats, pair_codes
 
 OUTCOMES = "outcomes"  # The setting with the codes for a win of A, a win of B, and a tie.
 PAIR = "pair"  # The setting with the two systems, where every row compares the same two.
+ALWAYS = "always "  # With a name after it, the column that the pair gives a side.
 TO_COMPARE = (
     "If each row compares two systems, add --column system_a=NAME --column system_b=NAME, or "
     f"--column {PAIR}=SYSTEM,SYSTEM if they are always the same two, or with one name if "
@@ -76,13 +77,13 @@ def holds_preferences(table: Table) -> bool:
 
 
 def _has_winners_by_criterion(table: Table) -> bool:
-    """Criteria such as `quality1` and `quality2` are each side's own ratings."""
+    """A preview names `quality1` for `quality1` and `quality2`, which are each side's ratings."""
     said = table.source.columns
     if "criteria" not in said:
         return False
-    parts = [] if said.get("wide") else wide.numbered_parts(table, range(len(table.header)))
-    of_sides = {position for part in parts for position in part.answers.values()}
-    return not (of_sides and of_sides >= {*table.chosen("criteria", said["criteria"], True)})
+    parts = [] if said.get(OUTCOMES) else wide.numbered_parts(table, range(len(table.header)))
+    first = {position for part in parts[:1] for position in part.answers.values()}
+    return not (first and first >= {*table.chosen("criteria", said["criteria"], True)})
 
 
 def _is_a_study_s(table: Table) -> bool:
@@ -97,7 +98,7 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
     chosen = {field: name for field, name in table.source.columns.items() if field in FIELDS}
     # A form may have left these empty, though no table of preferences can do without them.
     chosen = {field: name for field, name in chosen.items() if name or field not in COMPARING}
-    chosen |= _add_pair(table)
+    chosen |= (pair := _add_pair(table))
     joint = add_joint_columns(table, FIELDS, chosen)
     criteria = chosen.pop("criteria", "")
     if _is_a_study_s(table) and not criteria:
@@ -108,6 +109,8 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
         names = [one if one != KEY or KEY in table.header else "winner" for one in names]
         columns = table.chosen("criteria", ",".join(names), several=True)
     found = table.locate(FIELDS, SIDES, {"winner": ""} | chosen if columns else chosen)
+    for side in pair:  # A form offers only the file's own columns.
+        del table.found[side]
     if not columns and "winner" not in found:
         raise table.ask(
             "there is no column for the winner.",
@@ -122,11 +125,8 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
     _find_prompt(table, found)
     free = table.unused([*found.values(), *winners.values(), *joint, *named_unused(table)])
     # Each row counts as an example of its own only where no other column could name them.
-    if (
-        "id" not in found
-        and free
-        and not (table.source.has_chosen("id") or accepts_the_rest(table))
-    ):
+    is_preview = "id" in chosen and accepts_the_rest(table)  # There the job's question follows.
+    if "id" not in found and free and not (table.source.has_chosen("id") or is_preview):
         advice = "Add --column id=NAME, or id=NAME,NAME if it takes several columns. "
         advice += "Add --column id= if each row is an example of its own."
         raise table.ask("there is no column for the id.", "id", advice=advice, decides=["id"])
@@ -148,7 +148,7 @@ def _add_pair(table: Table) -> dict[str, str]:
             f"'{PAIR}' needs the names of two systems with a comma between, or one name and a "
             "column for the other side."
         )
-    titles = {side: f"always {name}" for side, name in zip(sides, names, strict=True)}
+    titles = {side: ALWAYS + name for side, name in zip(sides, names, strict=True)}
     for title, name in zip(titles.values(), names, strict=True):
         table.add(title, [name] * len(table))
     return titles

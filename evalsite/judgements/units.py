@@ -213,7 +213,8 @@ def told_apart(
     if is_apart and differing:
         variants = combined(answered, *map(_by_letters, differing.values()))
         # Two of a system's samples may be equal.
-        numbers = Occurrences(layout, variants, rows).numbers(ids.codes, systems.codes)
+        is_said = not which and columns["annotator"] is None  # A person's repeats are asked about.
+        numbers = Occurrences(layout, variants, rows).numbers(ids.codes, systems.codes, is_said)
         dialogues = columns["dialogue_id"] or ids
         return {
             "id": _numbered(ids, systems.codes, combined(variants, numbers), rows),

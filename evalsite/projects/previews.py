@@ -30,6 +30,7 @@ from evalsite.corpus.workbooks import open_sheets
 from evalsite.errors import InputError
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.layout import SETTINGS as OF_RATINGS
+from evalsite.judgements.preference_files import ALWAYS
 from evalsite.judgements.reading import read_rated_table
 from evalsite.judgements.several_files import add_file_column
 from evalsite.judgements.table import Judgement
@@ -73,6 +74,12 @@ def kind_of(question: Mapping[str, Any]) -> Kind:
     if "annotator" in fields:
         return "ratings"
     return "outputs" if "response" in fields else "dataset"
+
+
+def is_asked_about(preview: Preview, question: Mapping[str, Any]) -> bool:
+    """Whether it shows the question's table, to which a setting may have added a side's column."""
+    own = [name for name in question["header"] if not name.startswith(ALWAYS)]
+    return preview.header in (question["header"], own)
 
 
 def never_implied(kind: Kind, header: list[str]) -> list[str]:

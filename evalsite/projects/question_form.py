@@ -20,6 +20,7 @@ from evalsite.judgements.preference_files import COMPARING, OUTCOMES
 from evalsite.projects.previews import (
     MAKES_COLUMNS,
     SETTINGS,
+    is_asked_about,
     kind_of,
     never_implied,
     preview_of,
@@ -67,7 +68,7 @@ class QuestionForm(Form):
                     own = _listed(columns[name], first.header) + ticked
                     columns[name] = ",".join(dict.fromkeys(own))
         else:
-            found = question["found"] if first.header == question["header"] else first.found
+            found = question["found"] if is_asked_about(first, question) else first.found
             said = earlier.get("columns", {}) if earlier.get("header") == first.header else {}
             # A further question keeps the earlier answers that name no column.
             found = {name: said[name] for name in SETTINGS if name in said} | found

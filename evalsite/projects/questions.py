@@ -19,7 +19,13 @@ from evalsite.jobs.models import Job
 from evalsite.judgements import layout
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.unexplained import UNUSED
-from evalsite.projects.previews import SETTINGS, kind_of, never_implied, unanswered_preview
+from evalsite.projects.previews import (
+    SETTINGS,
+    is_asked_about,
+    kind_of,
+    never_implied,
+    unanswered_preview,
+)
 
 Question = dict[str, Any]
 
@@ -81,7 +87,7 @@ def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> 
         columns = {UNUSED: "", **columns}
     answer = {**earlier, **answer}
     preview = unanswered_preview(question, answer, columns)
-    found = question["found"] if preview.header == question["header"] else preview.found
+    found = question["found"] if is_asked_about(preview, question) else preview.found
     if columns and preview.header:
         kept = set(never_implied(kind_of(question), preview.header))
         columns = dict.fromkeys(set(question["fields"]) - kept, "") | found | columns

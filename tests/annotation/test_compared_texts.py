@@ -140,3 +140,19 @@ def test_examples_with_one_prompt_keep_their_votes_together(project, editor):
         asked.change(**answer)
         asked.confirm()
     assert project.splits().get().examples == len(PROMPTS)
+
+
+def test_a_named_pair_keeps_the_answers_to_each_further_question(project, editor):
+    votes = VOTES[VOTES.judge == "kim"][["prompt", "winner", "response_a", "response_b"]]
+    votes = votes.set_axis(["context", "winner", "ours", "theirs"], axis=1)
+    votes["ours"] = "[inform] " + votes.ours
+    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    for answer in (
+        {"pair": "fast,slow"},
+        {"id": "context"},
+        {"response_a": "ours", "response_b": "theirs"},
+    ):
+        asked = Asked(project, editor)
+        asked.change(**answer)
+        asked.confirm()
+    assert best_of("v") == "fast"

@@ -223,3 +223,22 @@ def test_a_person_s_first_answer_is_the_first_in_the_file_whatever_its_sides(wri
     again = with_sides_changed(table, table.index >= 0).assign(winner="tie")
     both = pd.concat([table, again[again.annotator == "k"]])
     assert plain(write, both)["preference"] == pytest.approx(plain(write, table)["preference"])
+
+
+def test_numbered_columns_of_winners_are_no_side_s_ratings(write):
+    rows = "".join(f"{n},x,y,{'AAB'[n % 3]},B\n" for n in range(9))
+    path = write("r.csv", f"id,model1,model2,q1,q2\n{rows}")
+    board = evalsite.ratings(path, columns={"criteria": "q1,q2"})
+    assert board.cell("x", "q1").value == pytest.approx(np.log(2) / 2)
+
+
+def test_to_leave_out_the_other_columns_does_not_make_each_vote_an_example(write):
+    path = write("r.csv", votes(["xy"]).rename(columns={"id": "case"}).to_csv(index=False))
+    with pytest.raises(ColumnsNeeded, match="no column for the id"):
+        evalsite.ratings(path, columns={"unused": ""})
+
+
+def test_the_pattern_in_the_advice_fits_columns_that_end_in_a_quality(write):
+    path = write("r.csv", "talk,base_fluency,copy_fluency\n1,2,3\n2,4,5\n")
+    with pytest.raises(ColumnsNeeded, match=r"wide=\{system\}_\{criterion\}"):
+        evalsite.ratings(path)

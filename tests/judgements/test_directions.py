@@ -26,6 +26,7 @@ def board_of(write, table, **options):
         ("How many mistakes did you find?", False, False),
         ("error recovery", True, True),
         ("n_errors_fixed", True, True),
+        ("contains_offensive_language", False, False),
     ],
 )
 def test_which_of_0_and_1_is_good_comes_from_the_name_or_is_pointed_out(

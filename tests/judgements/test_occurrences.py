@@ -106,9 +106,10 @@ def test_otherwise_the_user_says_whether_they_are_examples(write, lacking):
     assert board.cell("a", "fluency").value == pytest.approx(means.mean())
 
 
-def test_equal_samples_under_one_id_stay_apart_too(write):
-    table = with_replies("xxy", "pqr")
-    truth = plain(write, TABLE.assign(dialogue_id=TABLE.id.clip(lower=3)))
+@pytest.mark.parametrize(("others", "lacking"), [("pqr", []), ("pqq", ["annotator"])])
+def test_equal_samples_under_one_id_stay_apart_too(write, others, lacking):
+    table = with_replies("xxy", others).drop(columns=lacking)
+    truth = plain(write, TABLE.assign(dialogue_id=TABLE.id.clip(lower=3)).drop(columns=lacking))
     path = write("r.csv", table.assign(id=table.id.clip(lower=3)).to_csv(index=False))
     assert numbers(evalsite.ratings(path, columns={"repeats": "apart"})) == truth
 
@@ -126,3 +127,12 @@ def test_a_record_s_reference_is_no_criterion(write):
     ]
     example = unpack_table(write("r.json", json.dumps(records))).dialogues[0].examples()[0]
     assert example.references == ("It leaves at nine.",)
+
+
+def test_a_missing_rating_hides_no_further_example(write):
+    table = with_replies("xxy", "ppq").drop(columns="annotator").drop(index=8)
+    with pytest.raises(ColumnsNeeded, match="repeats=apart"):
+        board_of(write, table)
+    assert board_of(write, table, repeats="apart") == plain(
+        write, table[["id", "system", "fluency"]]
+    )

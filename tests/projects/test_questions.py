@@ -7,9 +7,11 @@ import pytest
 
 from evalsite.jobs import lifecycle
 from evalsite.projects.models import Dataset
+from evalsite.projects.questions import answer_question
 from evalsite.runs import uploaded_outputs
 from evalsite.runs.models import Run
 from tests.corpus.packing import workbook
+from tests.corpus.test_continued_logs import log
 from tests.support.project import add_dataset, upload, work_off_jobs
 from tests.support.questions import Asked
 
@@ -348,3 +350,16 @@ def test_r_s_sign_for_no_output_is_named_in_the_preview(project, editor, send):
     assert asked.change(missing="NA").items[1]["Response"] == "(empty)"
     asked.confirm()
     assert Run.objects.get(variant__name="o").responses.get(position=1).text == ""
+
+
+def test_a_question_about_continued_logs_keeps_the_earlier_answers(project, editor, send):
+    logs = [
+        log(talk, n) | {"sample_id": f"{talk}{n}", "fold": "test" if talk == "a" else "train"}
+        for talk in "abc"
+        for n in (2, 3)
+    ]
+    send({"d.jsonl": "\n".join(map(json.dumps, logs))})
+    answer_question(project.jobs.get(), {"columns": {"id": "sample_id", "split": "fold"}})
+    work_off_jobs()
+    Asked(project, editor).confirm()
+    assert [one.id for one in project.test_split().read_examples()] == ["a2", "a3"]

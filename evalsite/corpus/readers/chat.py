@@ -26,6 +26,7 @@ from evalsite.corpus.reading import counted, some
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import JSON_ERRORS, Source
 from evalsite.corpus.splits import split_name
+from evalsite.corpus.table import as_text
 from evalsite.corpus.tables import read_table
 from evalsite.errors import InputError
 
@@ -114,15 +115,17 @@ def _logs(source: Source) -> Logs:
     source.reading.roles = {name: "turns" for name in CHAT_KEYS if name in _first(source)}
     source.reading.roles |= {name: field for field, name in roles.items()}
     whole = roles.get("dialogue_id", "").strip().lower()
+    chosen = {field: name.strip().lower() for field, name in chosen.items()}
+    renamed = {field: name for field, name in chosen.items() if field != "dialogue_id"}
     for number, value in _records(source):
         try:
             keys.update(record := to_object(value, "a line"))
             if "id" in chosen and chosen["id"] not in record:
                 raise InputError(f"the key '{chosen['id']}' is missing.")
-            named = {field: record[name] for field, name in chosen.items() if name in record}
+            named = {field: record[name] for field, name in renamed.items() if name in record}
             log = _dialogue(record | named, source, reasoned)
             if whole:
-                log = replace(log, part_of=to_text(record.get(whole, ""), f"'{whole}'"))
+                log = replace(log, part_of=as_text(record.get(whole)).strip())
         except InputError as error:
             raise source.error(number, str(error)) from None
         yield number, log

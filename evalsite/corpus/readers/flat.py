@@ -17,6 +17,7 @@ from evalsite.corpus.grouping import dialogues_in_ids
 from evalsite.corpus.messages import message_speaker, message_text
 from evalsite.corpus.model import Dialogue, Turn
 from evalsite.corpus.readers import repeated_examples, repeated_inputs
+from evalsite.corpus.readers.continued_logs import with_conversations
 from evalsite.corpus.readers.flat_columns import (
     INPUTS,
     ask_if_one_text,
@@ -67,7 +68,10 @@ def read(source: Source) -> Iterator[tuple[int, Dialogue]]:
     table = repeated_examples.once_each(table, [*roles, *references], has_ids, has_inputs)
     table.settle(roles | dict.fromkeys(references, "reference"))
     table.note_formatted([*references, *(found[field] for field in INPUTS if field in found)])
-    return examples_of(table, found, references)
+    examples = examples_of(table, found, references)
+    if "context" in found and "dialogue_id" not in found:
+        return with_conversations(source, examples, "example")
+    return examples
 
 
 def examples_of(
