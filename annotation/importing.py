@@ -16,6 +16,7 @@ from annotation.batches import RULE, BatchRows
 from annotation.models import Annotator, Item, JudgementBatch, Study, StudySystem
 from annotation.schemas import Design, stored
 from evalsite.corpus.choices import Choices
+from evalsite.corpus.columns import names_in
 from evalsite.corpus.outputs import system_name
 from evalsite.corpus.questions import asking
 from evalsite.corpus.reading import Reading
@@ -69,10 +70,6 @@ def import_file(
         higher_is_better=names_in(higher_is_better),
         **choices,
     )
-
-
-def names_in(typed: str) -> list[str]:
-    return list(filter(None, map(str.strip, typed.split(","))))
 
 
 @transaction.atomic

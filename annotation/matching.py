@@ -137,8 +137,7 @@ def _check_wordings(rated: RatedTable, split: Split, runs: Runs, places: Places)
         return any(text in shown[unit] for text in telling[position])
 
     def is_earlier(unit: str, position: int) -> bool:
-        history = examples[places[unit][0]].history
-        said = evidence.letters("".join(turn.text for turn in history))
+        said = evidence.history_letters(examples[places[unit][0]])
         return any(text in said for text in telling[position])
 
     unfit = [unit for unit in shown if unit in places and not quotes(unit, places[unit][0])]

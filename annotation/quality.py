@@ -148,10 +148,7 @@ def first_rows(table: Judgements) -> Mask:
     answered = (is_answered(own).astype(np.intp) for own in table.answers.values())
     rows = keys.combined(judgements, table.system.codes, table.opponent.codes, *answered)
     if keys.count(rows) < len(rows):
-        order = np.argsort(rows, kind="stable")
-        times = np.empty(len(rows), np.intp)
-        times[order] = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
-        judgements = pair_codes(judgements, times)
+        judgements = pair_codes(judgements, keys.places(rows))
     return _one_each(judgements) | table.rater.among([""])
 
 

@@ -12,6 +12,7 @@ from django.utils.text import slugify
 from annotation import importing as ratings
 from annotation.base_models import is_name_taken
 from evalsite.corpus.choices import Choices
+from evalsite.corpus.columns import names_in
 from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.outputs import system_name
 from evalsite.errors import InputError
@@ -38,7 +39,7 @@ def start_unpacking(
     if len(files) > 1:
         raise InputError("Choose one file. Each becomes a dataset and a study of its own.")
     name = importing.free_name(project, name or system_name(Path(files[0].name)))
-    lower, higher = map(ratings.names_in, (lower_is_better, higher_is_better))
+    lower, higher = map(names_in, (lower_is_better, higher_is_better))
     job = enqueue(
         project.pk,
         "unpack",
@@ -66,7 +67,9 @@ def unpack(
         unpacked = unpack_table(path, **choices)
         # The study's own import comes too late to ask about this upload.
         with ratings.asking_directions(unpacked.table, lower_is_better, higher_is_better):
-            questions_in(unpacked.ratings, None, "", lower_is_better, str, higher_is_better)
+            questions_in(
+                unpacked.ratings, lower_is_better=lower_is_better, higher_is_better=higher_is_better
+            )
     summary = importing.store(attempt, dataset, unpacked.dialogues)
     with attempt.commit():
         importing.make_ready(dataset, summary)

@@ -25,6 +25,8 @@ DATASET_FIELDS: Fields = {
     "knowledge": "knowledge | kb triples",
     "entities": "entities | goldentities",
 }
+# Beside responses, only these names mean the reference.
+REFERENCE_NAMES = DATASET_FIELDS["reference"].rpartition("| response")[0]
 OUTPUT_FIELDS: Fields = {
     "response": "response responses output outputs prediction predictions hypothesis hypotheses "
     "hyp pred generated generation generatedtext generatedresponse predictedresponse "
@@ -80,6 +82,11 @@ def spelling(name: str) -> str:
 
 def words_in(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(unicodedata.normalize("NFKC", name))]
+
+
+def names_in(typed: str) -> list[str]:
+    """The names between commas."""
+    return list(filter(None, map(str.strip, typed.split(","))))
 
 
 def keys_of(*names: str) -> frozenset[str]:

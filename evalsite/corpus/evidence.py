@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from evalsite.corpus import cells
 from evalsite.corpus.checks import nfc
-from evalsite.corpus.columns import DATASET_FIELDS, key, keys_of
+from evalsite.corpus.columns import DATASET_FIELDS, REFERENCE_NAMES, key, keys_of
 from evalsite.corpus.messages import message_role, message_text
 from evalsite.corpus.model import Act, Example
 from evalsite.corpus.table import Table
@@ -20,7 +20,7 @@ TELLING_LETTERS = 12  # a longer text seldom occurs in another by chance
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _SPEAKER = re.compile(rf"\b(?:{'|'.join(cells.SPEAKERS)})[:>|\]]", re.IGNORECASE)
 INPUT_KEYS = keys_of(*(DATASET_FIELDS[f] for f in ("context", "question", "instructions", "acts")))
-REFERENCE_KEYS = keys_of(DATASET_FIELDS["reference"].rpartition("| response")[0])
+REFERENCE_KEYS = keys_of(REFERENCE_NAMES)
 _NAMES = INPUT_KEYS | REFERENCE_KEYS | {"label", "labels", "answer", "knowledge"}
 
 
@@ -80,8 +80,8 @@ def _without_speakers(cell: Any) -> str:
     return letters(_SPEAKER.sub("", "\n".join(_texts(cell))))
 
 
-def _history(example: Example) -> list[str]:
-    return [letters("".join(turn.text for turn in example.history))]
+def history_letters(example: Example) -> str:
+    return letters("".join(turn.text for turn in example.history))
 
 
 def _first(cell: Any) -> str:
@@ -90,12 +90,12 @@ def _first(cell: Any) -> str:
 
 # How a cell, and an example, give their keys: as a history, a last turn, a reference, and so on.
 _KINDS: list[tuple[Callable[[Any], Hashable], Callable[[Example], Iterable[Hashable]]]] = [
-    (_whole, _history),
+    (_whole, lambda example: [history_letters(example)]),
     (_whole, lambda example: [letters(example.last_user_text)]),
     (_first, lambda example: map(letters, example.references)),
     (_acts_of, lambda example: [_acts_key(example.acts)]),
     (_whole, lambda example: [letters("".join(example.passages))]),
-    (_without_speakers, _history),
+    (_without_speakers, lambda example: [history_letters(example)]),
 ]
 
 

@@ -64,8 +64,7 @@ def _ask_if_another_column(join: Join, texts: list[str]) -> None:
     for what in [what for what, count in copies.items() if count >= 0.9 * len(pairs)]:
         raise table.ask(
             f"'{name}' holds the {what}, so the outputs may be in {some(others)}.",
-            advice="Add --output-column response=NAME, or response=NAME,NAME for a system in "
-            f"each. {_TO_KEEP}",
+            advice=f"{TO_CHOOSE} {_TO_KEEP}",
         )
     if last_name(table, position) in _VAGUE and "." not in name:
         known = INPUT_KEYS | REFERENCE_KEYS

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from evalsite.corpus.cells import listed
-from evalsite.corpus.columns import DATASET_FIELDS, Fields, candidates
+from evalsite.corpus.columns import DATASET_FIELDS, REFERENCE_NAMES, Fields, candidates
 from evalsite.corpus.lists import holds_objects
 from evalsite.corpus.messages import message_role, message_text
 from evalsite.corpus.table import Table, as_text
@@ -24,7 +24,7 @@ FIELDS: Fields = {
     },
     **{field: DATASET_FIELDS[field] for field in INPUTS},
     "context": f"{DATASET_FIELDS['context']} | instruction",
-    "reference": DATASET_FIELDS["reference"].rpartition("| response")[0],
+    "reference": REFERENCE_NAMES,
 }
 
 

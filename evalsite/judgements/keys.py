@@ -2,6 +2,8 @@
 
 from functools import reduce
 
+import numpy as np
+
 from evalsite.stats.samples import Codes, pair_codes, renumber
 
 
@@ -22,3 +24,11 @@ def determines(key: Codes, column: Codes) -> bool:
 def sharing(values: Codes, sharers: Codes) -> float:
     """How many systems or annotators have each value, on average."""
     return count(values, sharers) / count(values)
+
+
+def places(groups: Codes) -> Codes:
+    """Each row's place among the rows of its group, from 0."""
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    found = np.empty(len(groups), np.intp)
+    found[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return found

@@ -7,6 +7,7 @@ from evalsite.corpus.columns import (
     DATASET_FIELDS,
     OUTPUT_FIELDS,
     RATING_FIELDS,
+    REFERENCE_NAMES,
     Fields,
     key,
 )
@@ -41,7 +42,7 @@ from evalsite.judgements.worded_scales import POINTS
 
 _TEXTS: Fields = {
     "response": OUTPUT_FIELDS["response"],
-    "reference": DATASET_FIELDS["reference"].rpartition("| response")[0],
+    "reference": REFERENCE_NAMES,
     **{field: DATASET_FIELDS[field] for field in (*INPUTS, "domain")},
 }
 NAMES = "names"  # The setting that gives systems other names than the file has.

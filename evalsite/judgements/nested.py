@@ -52,8 +52,9 @@ def opened(table: Table) -> Opened | None:
 
 def _is_rating(table: Table, position: int) -> bool:
     """A name such as `ground_truth_label` or `personality` may stand over texts too."""
-    are_texts = table.is_prose(position) and len(table.coded(position)[0]) > MOST_VALUES
-    return is_quality(table.names[position]) and not are_texts
+    if not is_quality(table.names[position]):
+        return False
+    return not table.is_prose(position) or len(table.coded(position)[0]) <= MOST_VALUES
 
 
 def _add_turn_ids(whole: Table, outer: Table, turns: list[Any]) -> dict[str, int]:

@@ -6,7 +6,7 @@ Unless ids tell the two examples apart, only the number of rows shows them.
 import numpy as np
 
 from evalsite.corpus.reading import counted
-from evalsite.judgements.keys import combined
+from evalsite.judgements.keys import combined, places
 from evalsite.judgements.layout import Layout
 from evalsite.judgements.repeats import APART, REPEATS, said_of_repeats
 from evalsite.judgements.table import Judgements
@@ -42,10 +42,10 @@ class Occurrences:
         as many as another has different responses, or where the user says that they are apart.
         """
         groups, entries = self.groups, self.entries
-        parts = _places(groups) * self.times[groups] // self.sizes[groups]
+        parts = places(groups) * self.times[groups] // self.sizes[groups]
         is_said = self.times[groups] > 1
         if "annotator" in self.found:
-            again = _places(combined(groups, self._codes("annotator")))
+            again = places(combined(groups, self._codes("annotator")))
             is_said = np.bincount(groups, again)[groups] > 0
             parts = np.where(is_said, again, parts)
         answered, firsts = combined(units, systems), np.unique(self.responses, return_index=True)[1]
@@ -71,11 +71,3 @@ def ask_if_rated_again(layout: Layout, judgements: Judgements, rows: Codes) -> N
             advice=f"If so, add --column {REPEATS}={APART}. If they are further ratings of one "
             f"response, add --column {REPEATS}=all.",
         )
-
-
-def _places(groups: Codes) -> Codes:
-    """Each row's place among the rows of its group, from 0."""
-    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-    places = np.empty(len(groups), np.intp)
-    places[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return places

@@ -5,7 +5,7 @@ from shlex import quote
 
 import numpy as np
 
-from evalsite.corpus.columns import RATING_FIELDS, Fields, candidates, key, spelling
+from evalsite.corpus.columns import RATING_FIELDS, Fields, candidates, key, names_in, spelling
 from evalsite.corpus.numbers import plain_text
 from evalsite.corpus.reading import some
 from evalsite.corpus.systems import holds_texts
@@ -139,7 +139,7 @@ def _add_pair(table: Table) -> dict[str, str]:
     """Adds a column for each side, if the user has named the two systems."""
     if not (said := table.source.columns.get(PAIR)):
         return {}
-    names = [*filter(None, map(str.strip, said.split(",")))]
+    names = names_in(said)
     sides = (
         SIDES if len(names) == 2 else [one for one in SIDES if not table.source.columns.get(one)]
     )

@@ -60,9 +60,10 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
     # `kg_copy_fluency` can be cut in two ways. The right one gives the fewest different names.
     cuts = (_cut(names, pieces, longest) for longest in reversed(places))
     cut = min(cuts, key=_variety)
+    spelt_out = _criterion_in(pieces[::2])
     parts: dict[tuple[str, ...], Part] = {}
     for position, texts in cut.items():
-        criterion = texts.pop("criterion", _criterion_in(pieces[::2])).lower()
+        criterion = texts.pop("criterion", spelt_out).lower()
         part = parts.setdefault(tuple(texts.values()), Part({}, texts))
         if part.answers.setdefault(criterion, position) != position:
             raise table.source.error(

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from evalsite.corpus.choices import FileChoices
+from evalsite.corpus.columns import names_in
 from evalsite.corpus.extra_outputs import EXTRA
 from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.output_checks import KEEP
@@ -110,11 +111,7 @@ def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> 
 
 def _directions(job: Job, columns: Mapping[str, str]) -> dict[str, list[str]]:
     """These are about the whole import and no one file, so they are the job's own arguments."""
-    typed = {
-        name: [*filter(None, map(str.strip, columns[name].split(",")))]
-        for name in DIRECTIONS
-        if name in columns
-    }
+    typed = {name: names_in(columns[name]) for name in DIRECTIONS if name in columns}
     if typed.keys() & job.result["question"].get("decides", ()):
         return typed
     # Any other question's form doesn't show what was said at the upload, so that stays.

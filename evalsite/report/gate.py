@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalsite.corpus.columns import names_in
 from evalsite.errors import InputError
 from evalsite.report.model import Comparison, Heading, Leaderboard, probability
 from evalsite.stats.method import Method
@@ -35,7 +36,7 @@ class Verdict(Struct):
 def metric_keys(typed: str, scored: Sequence[str]) -> list[str]:
     """`typed` names some of the `scored` metrics, between commas and in any case."""
     keys = {key.lower(): key for key in scored}
-    names = list(filter(None, map(str.strip, typed.split(","))))
+    names = names_in(typed)
     if unknown := [name for name in names if name.lower() not in keys]:
         raise InputError(
             f"'{unknown[0][:100]}' is not scored on this split. Choose from: {', '.join(scored)}."

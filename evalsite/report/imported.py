@@ -19,7 +19,8 @@ _RENAMED = " (imported)"
 # Names that say for themselves that less is better.
 _LOWER = re.compile(
     r"(?:^|[\W_])(?:loss|nll|errors?|perplexity|ppl|wer|cer|ter|cost|toxicity"
-    r"|latency|time|elapsed|runtime|duration|seconds|secs?|ms|distance|hallucinations?|omissions?|mistakes?|rank)"
+    r"|latency|time|elapsed|runtime|duration|seconds|secs?|ms|distance"
+    r"|hallucinations?|omissions?|mistakes?|rank)"
     r"(?:$|[\W_])",
     re.IGNORECASE,
 )

@@ -2,13 +2,12 @@
 
 import pandas as pd
 import pytest
-from django.urls import reverse
 
 from annotation.models import Study
 from annotation.results import study_board
 from evalsite.errors import InputError
 from evalsite.judgements.unpacking import unpack_table
-from tests.support.project import upload, work_off_jobs
+from tests.support.project import send_file
 from tests.support.questions import Asked
 
 PROMPTS = [f"When does train {n} leave?" for n in range(12)]
@@ -34,15 +33,9 @@ def as_chats(votes):
     return votes.drop(columns=["prompt", "response_a", "response_b"])
 
 
-def send(project, editor, address, name, content, **form):
-    file = upload(project, name, content)
-    editor.post(reverse(address, args=[project.pk]), {"files": [file.pk], **form})
-    work_off_jobs()
-
-
 @pytest.mark.parametrize("table", [VOTES, as_chats(VOTES)])
 def test_it_becomes_a_dataset_its_runs_and_a_study(project, editor, table):
-    send(project, editor, "dataset-rated", "v.json", table.to_json(orient="records"))
+    send_file(project, editor, "dataset-rated", "v.json", table.to_json(orient="records"))
     split = project.splits().get()
     assert [one.last_user_text for one in split.read_examples()] == PROMPTS
     texts = split.runs.get(variant__name="slow").responses.order_by("position")
@@ -53,9 +46,9 @@ def test_it_becomes_a_dataset_its_runs_and_a_study(project, editor, table):
 
 
 def test_a_preference_counts_only_for_the_texts_that_were_compared(project, editor):
-    send(project, editor, "dataset-rated", "v.csv", VOTES.to_csv(index=False))
+    send_file(project, editor, "dataset-rated", "v.csv", VOTES.to_csv(index=False))
     other = VOTES.replace("slow answers", "Another text", regex=True).to_csv(index=False)
-    send(project, editor, "study-import", "o.csv", other, split=project.splits().get().pk)
+    send_file(project, editor, "study-import", "o.csv", other, split=project.splits().get().pk)
     asked = Asked(project, editor)
     assert "not what slow wrote" in asked.form.question["problem"]
     asked.change(response_a="", response_b="")
@@ -75,7 +68,7 @@ def test_chats_that_differ_earlier_have_no_example_in_common(tmp_path):
 def test_an_answer_about_the_winner_leaves_a_prompt_s_votes_in_one_dialogue(project, editor):
     votes = VOTES.assign(choice=VOTES.winner, verdict=VOTES.winner).drop(columns="winner")
     votes = pd.concat([votes, votes.assign(judge="mo")])
-    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index_label="id"))
+    send_file(project, editor, "dataset-rated", "v.csv", votes.to_csv(index_label="id"))
     asked = Asked(project, editor)
     first = asked.change(winner="choice").items[0]
     assert (first["preference"], first["Its response"]) == ("slow", VOTES.response_b[0])
@@ -90,7 +83,7 @@ def best_of(name):
 
 def test_sides_under_unfamiliar_names_are_chosen_in_the_preview(project, editor):
     votes = VOTES.rename(columns={"model_a": "first", "model_b": "second"})
-    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    send_file(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
     asked = Asked(project, editor)
     asked.change(system_a="first", system_b="second")
     asked.confirm()
@@ -98,9 +91,9 @@ def test_sides_under_unfamiliar_names_are_chosen_in_the_preview(project, editor)
 
 
 def test_each_vote_can_be_an_example_after_an_earlier_question(project, editor):
-    send(project, editor, "dataset-rated", "v.csv", VOTES.to_csv(index=False))
+    send_file(project, editor, "dataset-rated", "v.csv", VOTES.to_csv(index=False))
     votes = "winner,seconds\nb,3\nb,9\na,4\n"
-    send(project, editor, "study-import", "o.csv", votes, split=project.splits().get().pk)
+    send_file(project, editor, "study-import", "o.csv", votes, split=project.splits().get().pk)
     for answer in ({"pair": "fast,slow"}, {}):
         asked = Asked(project, editor)
         asked.change(**answer)
@@ -110,7 +103,7 @@ def test_each_vote_can_be_an_example_after_an_earlier_question(project, editor):
 
 def test_an_answer_about_marked_rows_keeps_the_responses(project, editor):
     votes = VOTES.assign(status=["rejected"] * 2 + ["ok"] * 22)
-    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    send_file(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
     Asked(project, editor).confirm()
     assert project.splits().get().examples == 11
 
@@ -118,7 +111,7 @@ def test_an_answer_about_marked_rows_keeps_the_responses(project, editor):
 def test_responses_that_were_sampled_again_make_examples_of_one_dialogue(project, editor):
     votes = VOTES.assign(question_id=VOTES.index // 2)
     votes.loc[votes.judge == "lee", ["model_b", "response_a"]] = ["third", "It was said anew."]
-    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    send_file(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
     Asked(project, editor).confirm()
     examples = project.splits().get().read_examples()
     assert (len(examples), len({one.dialogue_id for one in examples})) == (24, 12)
@@ -134,7 +127,7 @@ def test_chats_with_a_gap_are_not_taken_for_texts(tmp_path):
 
 def test_examples_with_one_prompt_keep_their_votes_together(project, editor):
     votes = VOTES.assign(prompt=VOTES.prompt.where(VOTES.index > 3, "Any pets?"))
-    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    send_file(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
     for answer in ({"repeats": "all"}, {}):
         asked = Asked(project, editor)
         asked.change(**answer)
@@ -146,7 +139,7 @@ def test_a_named_pair_keeps_the_answers_to_each_further_question(project, editor
     votes = VOTES[VOTES.judge == "kim"][["prompt", "winner", "response_a", "response_b"]]
     votes = votes.set_axis(["context", "winner", "ours", "theirs"], axis=1)
     votes["ours"] = "[inform] " + votes.ours
-    send(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
+    send_file(project, editor, "dataset-rated", "v.csv", votes.to_csv(index=False))
     for answer in (
         {"pair": "fast,slow"},
         {"id": "context"},

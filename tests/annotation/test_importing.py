@@ -16,7 +16,7 @@ from annotation.quality import tally
 from annotation.results import study_board
 from evalsite.errors import InputError
 from tests.annotation.raters import add_runs, add_study
-from tests.support.project import add_dataset, add_outputs, upload, work_off_jobs
+from tests.support.project import add_dataset, add_outputs, send_file, upload, work_off_jobs
 from tests.support.questions import Asked
 
 
@@ -104,16 +104,6 @@ def test_one_table_becomes_a_dataset_its_runs_and_a_study(project, editor):
     for name in ("leaderboard", "runs"):
         assert editor.get(reverse(name, args=[project.pk])).status_code == 200
     assert "Dogs" not in editor.get(reverse("example", args=[project.pk, split.pk, 1])).text
-
-
-def test_more_may_be_better_on_a_rank(project, editor):
-    file = upload(project, "rated.csv", RATED.replace("fluency", "rank"))
-    form = {"files": [file.pk], "higher_is_better": "Rank"}
-    editor.post(reverse("dataset-rated", args=[project.pk]), form)
-    work_off_jobs()
-    Asked(project, editor).confirm()
-    [heading] = study_board(Study.objects.get()).headings
-    assert heading.higher_is_better
 
 
 @pytest.mark.parametrize(("annotator", "first"), [("sheet", "kim"), ("(none at all)", "")])
@@ -280,44 +270,6 @@ def test_a_scale_of_words_is_offered_in_order(project, editor, send):
     assert values() == {"alpha": {"fluency": 4.5}, "beta": {"fluency": 3}}
 
 
-@pytest.mark.parametrize("address", ["study-import", "dataset-rated"])
-@pytest.mark.parametrize(
-    ("answer", "best"),
-    [({}, "beta"), ({"lower_is_better": "", "higher_is_better": "fluency"}, "alpha")],
-)
-def test_the_preview_asks_which_way_ranks_run(project, editor, address, answer, best):
-    split = add_runs(project, size=12)[0].split
-    rows = [
-        {"id": f"e{n}", "system": system, "fluency": rank}
-        | ({"context": f"Ask {n}.", "response": "Hi."} if address == "dataset-rated" else {})
-        for n in range(12)
-        for system, rank in [("alpha", 2), ("beta", 1)]
-    ]
-    file = upload(project, "r.csv", pd.DataFrame(rows).to_csv(index=False))
-    editor.post(reverse(address, args=[project.pk]), {"files": [file.pk], "split": split.pk})
-    work_off_jobs()
-    asked = Asked(project, editor)
-    assert asked.values()["lower_is_better"] == "fluency"
-    asked.change(**answer)
-    asked.confirm()
-    assert study_board(Study.objects.get()).rows[0].name == best
-
-
-def test_a_batch_s_numbered_requests_are_offered_as_positions(project, editor):
-    split = add_dataset(project, "id,ref\na,One.\nb,Two.\n", "d.csv").splits.get()
-    file = upload(project, "o.csv", "custom_id,output\nrequest-2,Two.\nrequest-1,One.\n")
-    editor.post(
-        f"/projects/{project.pk}/variants/new/outputs/", {"files": [file.pk], "split": split.pk}
-    )
-    work_off_jobs()
-    Asked(project, editor).confirm()
-    run = split.runs.get(variant__name="o")
-    assert list(run.responses.order_by("position").values_list("text", flat=True)) == [
-        "One.",
-        "Two.",
-    ]
-
-
 @pytest.mark.parametrize(
     ("quoted", "is_refused"), [([1, 2, 3], False), ([0, 1, 2], True), ([4, 4, 4], False)]
 )
@@ -350,46 +302,13 @@ def test_a_row_s_key_stays_no_id_though_a_preview_showed_it_as_one(project, edit
         for system in ("alpha", "beta")
         for person in ("kim", "mo")
     ]
-    file = upload(project, "r.csv", pd.DataFrame(rows).to_csv(index_label="id"))
-    editor.post(reverse("dataset-rated", args=[project.pk]), {"files": [file.pk]})
-    work_off_jobs()
+    send_file(
+        project, editor, "dataset-rated", "r.csv", pd.DataFrame(rows).to_csv(index_label="id")
+    )
     asked = Asked(project, editor)
     assert asked.values()["id"] == "id"
     asked.confirm()
     assert project.splits().get().examples == 12
-
-
-def send_whole(project, editor, rows, **form):
-    file = upload(project, "r.csv", pd.DataFrame(rows).to_csv(index=False))
-    editor.post(reverse("dataset-rated", args=[project.pk]), {"files": [file.pk], **form})
-    work_off_jobs()
-
-
-def test_a_direction_in_the_preview_joins_the_one_of_the_upload(project, editor):
-    row = {"context": "Is it open?", "system": "a", "response": "It is.", "annotator": "kim"}
-    rows = [
-        row | {"id": n, "fluency": n, "adequacy": n, "status": status}
-        for n, status in enumerate(["rejected", "ok", "ok"])
-    ]
-    send_whole(project, editor, rows, lower_is_better="fluency")
-    asked = Asked(project, editor)
-    asked.change(lower_is_better="adequacy")
-    asked.confirm()
-    assert [one.higher_is_better for one in Study.objects.get().design.imported] == [False, False]
-
-
-@pytest.mark.parametrize(("name", "questions"), [("quality", 1), ("quality, in order", 2)])
-def test_ranks_in_numbered_slots_are_confirmed_as_ratings(project, editor, name, questions):
-    rows = [
-        {"id": n, "context": f"When does train {n} leave?", "annotator": "kim"}
-        | {"system1": "alpha", "response1": "It leaves at six.", f"{name}1": 2}
-        | {"system2": "beta", "response2": "It leaves at nine.", f"{name}2": 1}
-        for n in range(12)
-    ]
-    send_whole(project, editor, rows)
-    for _ in range(questions):
-        Asked(project, editor).confirm()
-    assert study_board(Study.objects.get()).rows[0].name == "beta"
 
 
 def test_the_people_s_mean_stays_out_once_their_pattern_is_confirmed(project, editor, send):

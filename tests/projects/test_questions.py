@@ -363,3 +363,18 @@ def test_a_question_about_continued_logs_keeps_the_earlier_answers(project, edit
     work_off_jobs()
     Asked(project, editor).confirm()
     assert [one.id for one in project.test_split().read_examples()] == ["a2", "a3"]
+
+
+def test_a_batch_s_numbered_requests_are_offered_as_positions(project, editor):
+    split = add_dataset(project, "id,ref\na,One.\nb,Two.\n", "d.csv").splits.get()
+    file = upload(project, "o.csv", "custom_id,output\nrequest-2,Two.\nrequest-1,One.\n")
+    editor.post(
+        f"/projects/{project.pk}/variants/new/outputs/", {"files": [file.pk], "split": split.pk}
+    )
+    work_off_jobs()
+    Asked(project, editor).confirm()
+    run = split.runs.get(variant__name="o")
+    assert list(run.responses.order_by("position").values_list("text", flat=True)) == [
+        "One.",
+        "Two.",
+    ]

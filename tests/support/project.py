@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from django.urls import reverse
 
 
 @pytest.fixture
@@ -104,3 +105,9 @@ def split(project):
 
     content = b"\n".join(map(encode, synthetic_dialogues()))
     return add_dataset(project, content, "bookings.jsonl").splits.get(name="test")
+
+
+def send_file(project, editor, address, name, content, **form):
+    file = upload(project, name, content)
+    editor.post(reverse(address, args=[project.pk]), {"files": [file.pk], **form})
+    work_off_jobs()
