@@ -212,8 +212,11 @@ def test_a_bot_is_the_system_unless_it_holds_what_was_said(write):
         plain(write, TABLE.drop(columns="system").assign(bot=PROMPTS))
 
 
-def test_examples_that_happen_to_share_a_context_are_no_dialogue(write):
+@pytest.mark.parametrize("has_one_pair_each", [False, True])
+def test_examples_that_happen_to_share_a_context_are_no_dialogue(write, has_one_pair_each):
     table = votes(["xy", "xz"])
+    if has_one_pair_each:
+        table = table[(table.system_b == "y") == (table.id % 2 == 0)]
     shared = table.assign(context=table.id.clip(lower=3).map("Say number {}.".format))
     assert plain(write, shared) == plain(write, table)
 

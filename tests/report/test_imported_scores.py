@@ -132,6 +132,7 @@ def test_a_judges_table_of_ratings_still_says_judge_as_scores(write):
 
 def test_a_size_is_not_ranked_and_a_speed_is_no_time(write):
     arrows = {"n_tokens": "", "outputLength": "", "tokens_per_sec": "↑", "edit_distance": "↓"}
+    arrows |= {"elapsed_s": "↓"}
     arrows |= {"latencyMs": "↓", "token_f1": "↑", "length_norm_logprob": "↑"}
     arrows |= dict.fromkeys(["reciprocal_rank", "no_hallucination", "f1_tokens"], "↑")
     files = [
