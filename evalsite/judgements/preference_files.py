@@ -215,16 +215,24 @@ def _find_prompt(table: Table, found: dict[str, int]) -> None:
             table.found["id"] = table.header[prompts[0]]
         return
     (ids, units), (texts, codes) = table.coded(found["id"]), table.coded(prompts[0])
-    if not len(texts) < len(ids) == pair_codes(units, codes).max() + 1:
+    is_shared = len(texts) < len(ids) == pair_codes(units, codes).max() + 1
+    if not is_shared or table.source.has_chosen("dialogue_id"):
         return
+    name = table.header[prompts[0]]
     # A few examples may have one text by chance, unlike the pairs that an example is cut into.
-    is_shared = 1.5 * len(texts) <= len(ids) or not table.is_prose(prompts[0])
-    if is_shared and not table.source.has_chosen("dialogue_id"):
-        found["dialogue_id"] = prompts[0]
-        table.found["dialogue_id"] = table.header[prompts[0]]
-        table.source.reading.notes.append(
-            f"Several ids share a '{table.header[prompts[0]]}', so those count as one dialogue."
+    if 1.5 * len(texts) > len(ids) and table.is_prose(prompts[0]):
+        raise table.ask(
+            f"{len(ids):,} ids have only {len(texts):,} different texts in '{name}'. Comparisons "
+            "that depend on each other must count as one dialogue in tests.",
+            advice=f"If those with one text do, add --column dialogue_id={quote(name)}. If their "
+            "texts are only equal by chance, add --column dialogue_id=.",
+            decides=["dialogue_id"],
+            suggests={"dialogue_id": name},
         )
+    found["dialogue_id"], table.found["dialogue_id"] = prompts[0], name
+    table.source.reading.notes.append(
+        f"Several ids share a '{name}', so those count as one dialogue."
+    )
 
 
 def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:

@@ -213,12 +213,19 @@ def test_a_bot_is_the_system_unless_it_holds_what_was_said(write):
 
 
 @pytest.mark.parametrize("has_one_pair_each", [False, True])
-def test_examples_that_happen_to_share_a_context_are_no_dialogue(write, has_one_pair_each):
+def test_a_few_comparisons_that_share_a_context_are_asked_about(write, has_one_pair_each):
     table = votes(["xy", "xz"])
     if has_one_pair_each:
         table = table[(table.system_b == "y") == (table.id % 2 == 0)]
     shared = table.assign(context=table.id.clip(lower=3).map("Say number {}.".format))
-    assert plain(write, shared) == plain(write, table)
+    path = write("shared.csv", shared.to_csv(index=False))
+    with pytest.raises(ColumnsNeeded, match=r"different texts in 'context'.*dialogue_id=context"):
+        evalsite.ratings(path)
+    apart, together = (
+        numbers(evalsite.ratings(path, columns={"dialogue_id": name})) for name in ("", "context")
+    )
+    assert apart == plain(write, table) != together
+    assert together == plain(write, table.assign(dialogue_id=table.id.clip(lower=3)))
 
 
 def test_a_person_s_first_answer_is_the_first_in_the_file_whatever_its_sides(write):
