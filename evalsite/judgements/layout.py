@@ -68,19 +68,6 @@ FIELDS: Fields = {
     "criteria": "",
 }
 QUESTIONED = [name for name in (*FIELDS, *SETTINGS) if name != OUTCOMES]
-# To choose one of these silences a question, so a form's own value for it must not count.
-DECIDED_BY_USER = (
-    "id",
-    "annotator",
-    "wide",
-    "criteria",
-    "criterion",
-    "question",
-    "dialogue_id",
-    BETWEEN,
-    POINTS,
-    UNUSED,
-)
 
 
 class Layout:

@@ -12,12 +12,10 @@ from evalsite.corpus.extra_outputs import EXTRA
 from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.output_checks import KEEP
 from evalsite.corpus.questions import ColumnsNeeded
-from evalsite.corpus.readers import flat_columns
 from evalsite.corpus.reading import Reading
 from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
-from evalsite.judgements import layout
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.unexplained import UNUSED
 from evalsite.projects.previews import (
@@ -30,13 +28,6 @@ from evalsite.projects.previews import (
 
 Question = dict[str, Any]
 
-_DECIDED_BY_USER = {
-    "dataset": flat_columns.DECIDED_BY_USER,
-    "outputs": ("dialogue_id", "id"),
-    "ratings": layout.DECIDED_BY_USER,
-}
-# To change one of these decides it, even in answer to another question.
-_DECIDED_BY_CHANGE = ("reference", "dialogue_id")
 _ASKED = ["file", "problem", "about", "header", "preview", "fields", "required", "found", "decides"]
 
 
@@ -75,24 +66,23 @@ def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> 
     """A field that is left out keeps the column that was found. An empty name means none.
 
     The job goes on, and asks again if the answer turns out to be wrong. A form sends every
-    field, so its answer decides only those that the question was about.
+    field, so its answer decides only those that were changed, or that the question was about.
     """
     question = job.result["question"]
-    columns = answer.get("columns", {})
-    if unknown := columns.keys() - set(question["fields"]):
+    given = answer.get("columns", {})
+    if unknown := given.keys() - set(question["fields"]):
         fields = ", ".join(question["fields"])
         raise InputError(f"There is no field '{min(unknown)}'. Choose from: {fields}.")
     earlier = earlier_answer(job)
-    decided = {*question.get("decides", ()), *(() if is_form else columns)}
-    if UNUSED in decided:
-        columns = {UNUSED: "", **columns}
+    decided = {*question.get("decides", ()), *_decided_by(earlier)}
+    columns = {UNUSED: "", **given} if UNUSED in question.get("decides", ()) else given
     answer = {**earlier, **answer}
     preview = unanswered_preview(question, answer, columns)
     found = question["found"] if is_asked_about(preview, question) else preview.found
+    never = never_implied(kind_of(question), preview.header)
+    decided.update(_changed(given, found, never) if is_form else given)
     if columns and preview.header:
-        kept = set(never_implied(kind_of(question), preview.header))
-        columns = dict.fromkeys(set(question["fields"]) - kept, "") | found | columns
-    decided.update(one for one in _DECIDED_BY_CHANGE if columns.get(one, "") != found.get(one, ""))
+        columns = dict.fromkeys(set(question["fields"]) - set(never), "") | found | columns
     for field, name in columns.items():
         if not name and field in question["required"]:
             raise FieldError(field, "Choose a column.")
@@ -100,13 +90,21 @@ def answer_question(job: Job, answer: FileChoices, *, is_form: bool = False) -> 
             raise FieldError(field, f"The file has no column '{name}'.")
     directions = _directions(job, columns)
     columns = {name: columns[name] for name in columns if name not in DIRECTIONS}
-    answer |= {"columns": columns, "header": preview.header}
-    own = never_implied(kind := kind_of(question), preview.header)
-    decided.update(one for one in own if not columns.get(one) or columns[one] != found.get(one))
-    prefilled = earlier.get("prefilled", _DECIDED_BY_USER[kind])
-    answer["prefilled"] = [field for field in prefilled if field not in decided]
+    prefilled = [field for field in columns if field not in decided]
+    answer |= {"columns": columns, "header": preview.header, "prefilled": prefilled}
     answers = job.arguments.get("answers", {}) | {question["file"]: answer}
     lifecycle.retry(job, **_storable({"answers": answers, **directions}))
+
+
+def _decided_by(answer: FileChoices) -> set[str]:
+    return answer.get("columns", {}).keys() - set(answer.get("prefilled", ()))
+
+
+def _changed(sent: Mapping[str, str], found: Mapping[str, str], never: list[str]) -> list[str]:
+    """A form sends a field that is `never` implied as empty only if the user has chosen that."""
+    # Until the reader has found the criteria, the form ticks those that its preview finds.
+    before = {"criteria": sent.get("criteria", "")} | dict.fromkeys(never) | dict(found)
+    return [field for field, name in sent.items() if name != before.get(field, "")]
 
 
 def _directions(job: Job, columns: Mapping[str, str]) -> dict[str, list[str]]:

@@ -41,8 +41,6 @@ QUESTIONED = [
     "system_speaker",
     ROWS,
 ]
-# To choose none for these silences a question, so a form's own value for them must not count.
-DECIDED_BY_USER = (BETWEEN, "split", "dialogue_id", "reference", "id")
 _SETTINGS = set(QUESTIONED) - DATASET_FIELDS.keys()
 _NUMBERED_REFERENCE = re.compile(r"(ref|reference|target)\d+")
 # What scripts put between several references. Under a plural name, less is enough to show it.
