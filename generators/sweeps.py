@@ -62,7 +62,7 @@ class DevScorer:
         result = self.scorer.measure(responses)[self.metric]
         if isinstance(result, NotApplicable):
             raise InputError(f"The snapshots can't be compared by {self.metric}. {result}")
-        score = float(METRICS.load(self.metric).score(result.rows.sum(0)))
+        score = float(METRICS.load(self.metric).score(result.totals()))
         if not math.isfinite(score):
             raise InputError(f"{self.metric} is not defined on these dev examples. Choose another.")
         return score

@@ -35,11 +35,16 @@ class NotApplicable(Exception):
 
 
 class Statistics(Struct, frozen=True):
-    rows: Floats  # (examples, statistics); any set of rows can be summed and then scored
+    # (examples, statistics). Any set of rows can be summed and then scored, apart from rows of
+    # NaN, whose examples are left out.
+    rows: Floats
     signature: str  # only equal signatures are ever compared
     note: str = ""  # what a reader should know about this run, such as truncated inputs
     # What doesn't fit in the rows, as any number of lines that each begin with their example.
     details: Details | None = None
+
+    def totals(self) -> Floats:
+        return np.nansum(self.rows, axis=0)
 
 
 class Metric(ABC):

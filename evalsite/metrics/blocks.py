@@ -176,8 +176,8 @@ def _statistics(metric: TextMetric, rows: Floats, texts: list[str]) -> Statistic
 
 
 def leave_out(rows: Floats, positions: Integers, lacking: str = "reference") -> str:
-    """Sets these examples' rows to zero, and gives the note that says so."""
+    """Sets these examples' rows to NaN, and gives the note that says so."""
     positions = positions[positions < len(rows)]
-    rows[positions] = 0
+    rows[positions] = np.nan
     note = f"It leaves out {len(positions):,} of {len(rows):,} examples, which have no {lacking}."
     return note if len(positions) else ""

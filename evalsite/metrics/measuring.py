@@ -73,7 +73,7 @@ class Scorer:
 
 
 def _without(absent: list[int], name: str, result: Result) -> Result:
-    """A row of NaN says that the system has no response to that example."""
+    """Leaves out the examples to which the system has no response."""
     if isinstance(result, NotApplicable):
         return result
     if METRICS.load(name).counts_distinct:
@@ -97,6 +97,6 @@ def _measure_alone(name: str, metric: Metric, responses: Sequence[Response]) -> 
             f"The metric {name} gave statistics of shape {rows.shape}, "
             f"not a row for each of {len(responses):,} responses."
         )
-    if not np.isfinite(rows).all():
+    if not (np.isfinite(rows).all(axis=1) | np.isnan(rows).all(axis=1)).all():
         return NotApplicable(f"The metric {name} gave statistics that are not finite numbers.")
     return replace(statistics, rows=rows)

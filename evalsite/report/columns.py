@@ -47,7 +47,7 @@ def metric_column(
 
 
 def _sample(result: Statistics) -> Sample:
-    """A row of NaN stands for an example to which the system has no response."""
+    """A row of NaN stands for an example that the metric leaves out, or that has no response."""
     if result.rows.dtype.kind != "f" or not (absent := np.isnan(result.rows[:, 0])).any():
         return Sample(result.rows, details=result.details)
     return Sample(np.nan_to_num(result.rows), ~absent, details=result.details)

@@ -112,7 +112,7 @@ class Grounded(BuiltIn):
         written = Decoder(decodable, Settings()).decode(sources, examples)
         responses = [Response(text) for text in map(decodable.text, sources, written)]
         scores = {
-            name: float(METRICS.load(name).score(result.rows.sum(0)))
+            name: float(METRICS.load(name).score(result.totals()))
             for name, result in Scorer(examples, names).measure(responses).items()
             if isinstance(result, Statistics)
         }

@@ -28,7 +28,7 @@ def score(name, examples, responses, **options):
     result = measure(name, examples, responses, **options)
     if isinstance(result, NotApplicable):
         raise result
-    return float(METRICS.load(name).score(result.rows.sum(axis=0)))
+    return float(METRICS.load(name).score(result.totals()))
 
 
 def require_model(name):

@@ -85,7 +85,7 @@ def test_passages_triples_and_acts_support_what_they_say_and_not_the_opposite(fa
 def test_a_question_changes_nothing_and_silence_earns_nothing(faithfulness):
     plain = faithfulness([CASES[0][1]]).rows[0].tolist()
     result = faithfulness([f"Hello! {CASES[0][1]} Shall I book?", "Which dog?", "", "Bye.", "A."])
-    assert result.rows.tolist() == [plain, [0, 0], [0, 1], [0, 0], [0, 0]]
+    np.testing.assert_equal(result.rows, [plain, [0, 0], [0, 1], [0, 0], [np.nan, np.nan]])
     assert "1 of 5 examples, which have no knowledge" in result.note
     assert "2 of 4 responses are only questions" in result.note
 

@@ -29,7 +29,7 @@ def test_knowledge_f1_drops_case_punctuation_and_articles_and_clips_repeats():
 def test_knowledge_f1_takes_the_best_passage_or_triple_and_skips_examples_without_any():
     both = example("x", knowledge=["Owls hunt at night.", ("Reds", "ground", "red_park")])
     result = measure("knowledge_f1", [both, example("x")], ["Reds at red park", "Reds"])
-    assert result.rows.tolist() == [[75, 1], [0, 0]]
+    np.testing.assert_equal(result.rows, [[75, 1], [np.nan, np.nan]])
     assert "1 of 2 examples, which have no knowledge" in result.note
     assert isinstance(measure("knowledge_f1", ["x"], ["x"]), NotApplicable)
 
@@ -51,14 +51,14 @@ def test_knowledge_f1_is_that_of_the_best_fact_known_so_far(dialogues):
         return 200 * (a & b).total() / max(1, a.total() + b.total())
 
     expected = [
-        max((f1(fact, text) for fact in one.knowledge), default=0)
+        max((f1(fact, text) for fact in one.knowledge), default=np.nan)
         for one, text in zip(examples, responses, strict=True)
     ]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(knowledge_f1, "MATCHES_AT_ONCE", 16)
         for size in len(examples), len(examples) // 2:
             rows = measure("knowledge_f1", examples, responses[:size]).rows
-            assert rows[:, 0].tolist() == pytest.approx(expected[:size])
+            assert rows[:, 0].tolist() == pytest.approx(expected[:size], nan_ok=True)
 
 
 @pytest.mark.parametrize("name", ["bleu", "chrf", "rougeL"])
@@ -67,6 +67,24 @@ def test_an_example_without_a_reference_counts_for_nothing(name):
     assert score(name, [example("a b c d"), bare], ["a b c d", "x y z"]) == pytest.approx(100)
     assert "1 of 2 examples" in measure(name, [example("a"), bare], ["a", "x"]).note
     assert str(measure(name, [bare], ["x"])) == "The dataset has no references."
+
+
+def test_examples_without_a_reference_give_the_board_of_a_table_without_them(tmp_path):
+    chance = np.random.default_rng(0)
+    texts = [" ".join(chance.choice(list("abc"), 9)) for _ in range(120)]
+    rows = [{"context": f"Say {n}.", "reference": texts[n] * bool(n % 4)} for n in range(40)]
+    boards = []
+    for kept in range(40), [n for n in range(40) if n % 4]:
+        (path := tmp_path / "d.json").write_text(json.dumps([rows[n] for n in kept]))
+        outputs = {"x": [texts[40 + n] for n in kept], "y": [texts[80 + n] for n in kept]}
+        board = evalsite.score(path, outputs, metrics="bleu,rougeL")
+        boards.append(json.loads(board.export("json")))
+    for board in boards:
+        cells = [cell for row in board["systems"] for cell in row["scores"].values()]
+        assert {one["n"] for one in (*cells, *board["comparisons"])} == {30}
+        board["numbers"] = [cell[name] for cell in cells for name in ("value", "low", "high")]
+        board["numbers"] += [one["p"] for one in board["comparisons"]]
+    assert boards[0]["numbers"] == pytest.approx(boards[1]["numbers"])
 
 
 def test_distinct_counts_over_all_responses_and_no_bigram_spans_two():

@@ -12,7 +12,7 @@ EXAMPLE = example(REFERENCE, acts=(Act("inform", "name", ("Rialto",)),))
 
 def notes(name, response, only=EXAMPLE, **options):
     result = measure(name, [only], [response], **options)
-    return METRICS.load(name).caution(result.rows.sum(axis=0)) + result.note
+    return METRICS.load(name).caution(result.totals()) + result.note
 
 
 @pytest.mark.parametrize(
