@@ -81,6 +81,8 @@ def load(page, site, data):
     page.context.set_offline(True)
     page.get_by_label("System", exact=True).select_option("entrant")
     expect(page.get_by_text("The site is not answering")).to_be_visible()
+    page.get_by_role("button", name="Read the file").click()
+    expect(page.get_by_text("nothing was sent")).to_be_visible()
     page.context.set_offline(False)
     page.wait_for_url("**/*system=entrant*")
     page.reload()

@@ -54,3 +54,18 @@ document.addEventListener("keydown", ({ key }) => {
   menu.open = false;
   menu.querySelector("summary").focus();
 });
+
+// With no connection, a form would leave for the browser's own error page. A site on the same
+// machine needs no network, so the site is asked whether it is there.
+let hasAnswered = false;
+document.addEventListener("submit", async (event) => {
+  if (navigator.onLine || hasAnswered || event.defaultPrevented) return;
+  event.preventDefault();
+  const { target: form, submitter } = event;
+  const notice = document.getElementById("not-sent");
+  hasAnswered = await fetch(notice.dataset.probe, { method: "HEAD", cache: "no-store" }).then(() => true, () => false);
+  notice.hidden = hasAnswered;
+  if (hasAnswered) form.requestSubmit(submitter);
+  else notice.scrollIntoView({ block: "center" });
+  hasAnswered = false;
+});
