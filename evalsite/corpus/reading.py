@@ -62,7 +62,8 @@ def describe(readings: Iterable[Reading]) -> list[str]:
         groups.setdefault(reading.how(), []).append(reading)
     return [
         f"{some([one.file for one in group], 2, quote='')} "
-        f"({counted(sum(one.rows for one in group), group[0].unit)}): {how}"
+        f"({counted(sum(one.rows for one in group), group[0].unit)}"
+        f"{' used' * bool(group[0].rows_left_out)}): {how}"
         for how, group in groups.items()
     ]
 

@@ -35,6 +35,7 @@ from evalsite.judgements.codes import refuse_codes
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.id_checks import ask_if_ids_disagree
 from evalsite.judgements.joining import joined, stacked_answers
+from evalsite.judgements.keys import count
 from evalsite.judgements.label import Label
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.layout import NAMES, QUESTIONED, Layout
@@ -209,6 +210,7 @@ def read_rated_table(
         kept = np.flatnonzero(np.logical_or.reduce(list(map(is_answered, answers.values()))))
         columns = {field: None if one is None else one[kept] for field, one in columns.items()}
         rows, answers = rows[kept], {one: column[kept] for one, column in answers.items()}
+        source.reading.leave_out(len(table) - count(rows), "no rating")
     if "system" in layout.found and export.statuses is None:
         rows, answers = _for_each_system(layout, columns, rows, answers)
     texts = columns.pop("response")
@@ -261,6 +263,7 @@ def read_rated_table(
         adaptive = (Labels(*table.coded(table.header.index(name))) for name in exports.ADAPTIVE)
         judgements = replace(judgements, standing=exports.read_standing(systems, *adaptive))
     layout.settle()
+    source.reading.rows = count(rows)
     wordings = wordings_by_id(parts, export.wordings)
     return RatedTable(judgements, table, layout.found, rows, texts, keys, wordings)
 
