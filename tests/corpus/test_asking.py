@@ -72,8 +72,9 @@ def test_files_may_have_different_headings(write):
 def test_the_reading_names_all_that_was_left_out(write):
     text = "Calls\nid;prompt;gold;mood\n1;Hi;Hey;calm\n\nid;prompt;gold;mood\n2;Bye;;glad\n"
     assert describe(read_dataset(write("d.csv", text)).readings) == [
-        "d.csv (2 rows used): CSV with semicolons, header in row 2. Columns: id; 'prompt' as context; "
-        "'gold' as reference. Left out: 'mood'; 1 row (empty); 1 row (the header again). "
+        "d.csv (2 rows used): CSV with semicolons, header in row 2. Columns: id; "
+        "'prompt' as context; 'gold' as reference. "
+        "Left out: 'mood'; 1 row (empty); 1 row (the header again). "
         "There is no reference for 1 example."
     ]
 
