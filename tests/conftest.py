@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import sys
@@ -23,6 +24,16 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=1000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# A long file that started last would keep one core busy while the others had nothing to do.
+LONG = ("tests/journeys/", "tests/test_access.py", "tests/backups/", "tests/stored/")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG))
+    # By now torch and much else is imported, which every full collection would walk through.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
