@@ -10,7 +10,6 @@ import click
 
 from evalsite.cli.options import together
 from evalsite.cli.reading import PATH, output_options, split_seed_option, table_options
-from evalsite.corpus.model import DEFAULT_SPLIT
 from evalsite.metrics.registry import DEFAULT_METRICS, METRICS
 
 ON_REQUEST = [name for name in METRICS.built_in if name not in DEFAULT_METRICS]
@@ -18,7 +17,7 @@ CLEAR_LINE = "\r\x1b[K"
 
 scoring_options = together(
     click.option(
-        "--split", default=DEFAULT_SPLIT, show_default=True, help="The split to score on."
+        "--split", default="", help="The split to score on.  [default: test, or the only one]"
     ),
     click.option("--limit", type=click.IntRange(min=1), help="Only the split's first examples."),
     click.option(

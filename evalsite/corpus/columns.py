@@ -17,7 +17,7 @@ DATASET_FIELDS: Fields = {
     "id": _ID,
     "dialogue_id": _DIALOGUE_ID,
     "context": "context | history dialoguehistory dialoghistory messages | input prompt source src",
-    "question": "question | query userquery user userutterance usermessage | message",
+    "question": "question | query userquery user userutterance usermessage userinput | message",
     "instructions": "instructions instruction systemprompt",
     "acts": "acts | act dialogueacts dialogacts dialogueact dialogact da mr meaningrepresentation",
     "domain": "domain",
@@ -30,6 +30,7 @@ REFERENCE_NAMES = DATASET_FIELDS["reference"].rpartition("| response")[0]
 OUTPUT_FIELDS: Fields = {
     "response": "response responses output outputs prediction predictions hypothesis hypotheses "
     "hyp pred generated generation generatedtext generatedresponse predictedresponse "
+    "generatedreply modelreply "
     "modeloutput systemoutput modelresponse systemresponse candidate predictedtext "
     # LLaMA-Factory, lm-evaluation-harness, Inspect, FastChat, OpenAI, Anthropic and vLLM.
     "| decoded predict filteredresps responsebodychoices0messagecontent responsebodychoices0text "

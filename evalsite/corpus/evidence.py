@@ -144,7 +144,9 @@ def key_of_row(clues: Sequence[Clue], row: int) -> tuple[Hashable, ...]:
 
 
 def last_name(table: Table, position: int) -> str:
-    return key(table.names[position].rpartition(".")[2])
+    """A dot stands before a nested name, unless it is R's sign for a space."""
+    whole = key(name := table.names[position])
+    return whole if whole in _NAMES else key(name.rpartition(".")[2])
 
 
 def misplaced_prompt(

@@ -5,7 +5,7 @@ Only the setting `keep` passes them over.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from evalsite.corpus.alignment import misalignment
 from evalsite.corpus.columns import words_in
@@ -22,7 +22,7 @@ from evalsite.corpus.leftovers import NO_VALUE, leftover
 from evalsite.corpus.model import Example
 from evalsite.corpus.reading import counted, some
 from evalsite.corpus.source import Source
-from evalsite.corpus.table import as_text
+from evalsite.corpus.table import Table, as_text
 
 KEEP = "keep"  # It is given like a field's column, as `keep=yes`.
 MISSING = "missing"  # The setting with the signs that stand for an empty output, as R's NA does.
@@ -43,17 +43,22 @@ def check_columns(join: Join, texts: list[str]) -> None:
         _ask_if_failed(join, texts)
 
 
+def named_as_outputs(table: Table, positions: Iterable[int]) -> list[int]:
+    """Columns such as `pred_t5` or `cleaned_output`."""
+    return [
+        at
+        for at in positions
+        if any(map(_OUTPUT_WORD.fullmatch, words_in(table.names[at].rpartition(".")[2])))
+        and (table.is_prose(at) or last_name(table, at) == "predict")
+    ]
+
+
 def _ask_if_another_column(join: Join, texts: list[str]) -> None:
     """A familiar name may stand over the references or the prompts, or beside a rival."""
     table, position = join.table, join.found["response"]
     name, unused = table.header[position], table.unused(join.roles)
     prose = [at for at in unused if table.is_prose(at)]
-    named = [
-        at
-        for at in unused
-        if any(map(_OUTPUT_WORD.fullmatch, words_in(table.names[at].rpartition(".")[2])))
-        and (at in prose or last_name(table, at) == "predict")
-    ]
+    named = named_as_outputs(table, unused)
     if not (others := [table.header[at] for at in sorted({*prose, *named})]):
         return
     pairs = spread(list(zip(texts, join.answered, strict=True)))
@@ -71,9 +76,15 @@ def _ask_if_another_column(join: Join, texts: list[str]) -> None:
         named = [at for at in prose if last_name(table, at) not in known]
         named = [at for at in named if not _NO_OUTPUT.search(table.names[at])]
     own = table.cells(position)
-    rivals = [table.header[at] for at in named if table.cells(at) != own]
+    named = [at for at in named if table.cells(at) != own and not _has_references(join, at)]
+    rivals = [table.header[at] for at in named]
     if rivals and not table.source.columns.get("response"):
         raise table.ask(f"the outputs could be in {some([name, *rivals])}.", advice=TO_CHOOSE)
+
+
+def _has_references(join: Join, position: int) -> bool:
+    cells, pairs = join.table.cells(position), list(zip(join.rows, join.answered, strict=True))
+    return all(as_text(cells[row]).strip() in one.references for row, one in spread(pairs))
 
 
 def _ask_if_continued(join: Join, texts: list[str]) -> None:

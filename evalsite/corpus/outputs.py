@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
+from shlex import quote
 from typing import IO, Unpack
 
 import msgspec
@@ -98,7 +99,7 @@ def read_systems(
         sources = [one for one in everything if not is_empty_part(one)] or everything[:1]
         source = sources[0]
         if title and len(sources) == 1:
-            source.title = title
+            source.title = source.reading.file = title
         tables = list(map(_asked_table, sources))
         with asking(source, "outputs", QUESTIONED, ["response"]):
             table = tables[0]
@@ -168,12 +169,17 @@ def locate_outputs(table: Table) -> tuple[dict[str, int], list[int]]:
         table.refuse_spilled()
         names = " and ".join(f"'{table.header[position]}'" for position in responses)
         problem = f"the response could be in {names}" if names else _NO_RESPONSE
-        raise table.ask(f"{problem}.", advice=output_checks.TO_CHOOSE)
+        raise table.ask(f"{problem}.", advice=output_checks.TO_CHOOSE + _likely(table, responses))
     found = table.locate(OUTPUT_FIELDS, [], chosen | {"response": table.name_all(responses[:1])})
     table.found["response"] = table.name_all(responses)
     if given.get(SYSTEM):
         table.found[SYSTEM] = given[SYSTEM]
     return found, responses
+
+
+def _likely(table: Table, claims: list[int]) -> str:
+    named = [] if claims else output_checks.named_as_outputs(table, range(len(table.header)))
+    return f" By their names, that may be response={quote(table.name_all(named))}." if named else ""
 
 
 def _is_from_pipeline(table: Table) -> bool:

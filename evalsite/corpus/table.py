@@ -279,13 +279,19 @@ class Table:
         flag, row = option(self.source.kind, "column"), self.source.reading.header_row
         advice = advice or f"Add {' '.join(f'{flag} {field}=NAME' for field in fields)}."
         advice += f" {self._so_far()}"
-        if row and not self.found:
+        if row and not self.found and self._may_lack_header():
             flag = option(self.source.kind, "header-row")
             advice += f" If row {row} is not the header, add {flag} N, or 0 for none."
         question = self.source.ask(problem, advice)
         question.decides = list(decides)
         self.found |= suggests or {}
         return self.describe(question)
+
+    def _may_lack_header(self) -> bool:
+        """A row of data, or a title, has numbers, sentences or empty cells."""
+        return any(
+            not name or _NUMBER.fullmatch(name) or name.count(" ") > 2 for name in self.names
+        )
 
     def _so_far(self) -> str:
         """Every question shows the whole reading, since another column may be misread too."""

@@ -16,11 +16,11 @@ from evalsite.judgements.directions import is_rank
 from evalsite.judgements.keys import count
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.metadata import is_metadata, is_quality
+from evalsite.judgements.summaries import names_mean
 from evalsite.judgements.wide import short_name
 from evalsite.judgements.worded_scales import in_order
 
 ENOUGH_ROWS = 20  # to tell from the values that a column is no rating
-_MEANS = frozenset(["mean", "avg", "average", "median"])  # which are no one person's
 _VAGUE = frozenset(["overall", "total", "score", "scores", "rating", "ratings", "label"])
 _NUMBERED = re.compile(r"(\D+?)([ _.-]?)\d{1,2}")
 
@@ -105,7 +105,7 @@ def ask_if_people(table: Table, criteria: Mapping[int, Cells]) -> None:
     # People's whole numbers may stand beside their mean or spread.
     whole = [at for at, own in cells.items() if all(n == round(n) for n in own.numbers.values())]
     names = {at: short_name(table, at) for at in (whole if len(whole) > 1 else cells)}
-    names = {at: name for at, name in names.items() if _MEANS.isdisjoint(words_in(name))}
+    names = {at: name for at, name in names.items() if not names_mean(name)}
     unnamed = [] if has_quality else [at for at in names if not _is_vague(names[at])]
     positions, pattern = _with_one_quality(names) or _numbered(names) or (unnamed, "{annotator}")
     if len(positions) < 2:

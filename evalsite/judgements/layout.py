@@ -38,7 +38,7 @@ from evalsite.judgements.tools import Export
 from evalsite.judgements.unexplained import UNUSED, accepts_the_rest, named_unused
 from evalsite.judgements.usual_names import INPUTS
 from evalsite.judgements.wide import Part
-from evalsite.judgements.worded_scales import POINTS
+from evalsite.judgements.worded_scales import POINTS, has_points
 
 _TEXTS: Fields = {
     "response": OUTPUT_FIELDS["response"],
@@ -248,23 +248,26 @@ class Layout:
             position
             for position in self.export.answers or free
             if not is_metadata(wide.short_name(table, position)) or pattern
-            if self.cells(position).is_numeric or (pattern and self.cells(position).is_words)
+            if self._may_be_rated(position, is_in_pattern=bool(pattern))
         ]
-        names = [wide.short_name(table, position) for position in rated]
-        # The raters' mean often stands beside their columns. An `overall` may be a criterion.
-        means = {name for name in names if name in summaries.NAMES and name.lower() != "overall"}
-        rest = {at: name for at, name in zip(rated, names, strict=True) if name not in means}
-        followed = pattern or wide.evident_pattern(rest.values(), lacking)
-        if followed == "{annotator}" and not (pattern and criteria):
-            rated, names = list(rest), list(rest.values())
+        names = {position: wide.short_name(table, position) for position in rated}
+        # The raters' mean often stands beside their columns.
+        rest = {at: name for at, name in names.items() if not summaries.names_mean(name)}
+        is_listed = bool(pattern and criteria)
         if not pattern:
-            if not (pattern := wide.evident_pattern(names, lacking)):
+            if not (pattern := wide.evident_pattern(rest.values(), lacking)):
                 return []
-            self._ask_if_unsure(pattern, names)
+            self._ask_if_unsure(pattern, list(rest.values()))
+        if "{annotator}" in pattern and not is_listed and len(rest) > 1:
+            rated = list(rest)
         table.found["wide"] = pattern
         unused = named_unused(table)
         parts = wide.parts_by_pattern(table, [at for at in rated if at not in unused], pattern)
         return parts if criteria else without_strays(table, parts, self.cells)
+
+    def _may_be_rated(self, position: int, is_in_pattern: bool) -> bool:
+        cells = self.cells(position)
+        return cells.is_numeric or (cells.is_words and (is_in_pattern or has_points(cells.words)))
 
     def _ask_if_unsure(self, pattern: str, names: list[str]) -> None:
         """Until the annotator is known, any part of the names could be a person."""

@@ -33,9 +33,9 @@ COMPARING = [*SIDES, "winner"]  # To name one of these says that a table holds p
 FIELDS: Fields = {
     "id": RATING_FIELDS["id"] + " | questionid promptid | srcindex",
     "system_a": "systema | modela sysa | left leftsystem systemleft leftmodel modelleft "
-    "| system1 model1 system1id generator1",
+    "| system1 sys1 model1 system1id generator1",
     "system_b": "systemb | modelb sysb | right rightsystem systemright rightmodel modelright "
-    "| system2 model2 system2id generator2",
+    "| system2 sys2 model2 system2id generator2",
     "winner": "winner | preference preferred choice better verdict",
     **{field: RATING_FIELDS[field] for field in ("annotator", "dialogue_id", "response_id")},
     "criterion": "criterion aspect dimension",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalsite.corpus.columns import key
+from evalsite.corpus.columns import key, words_in
 from evalsite.corpus.table import Table
 from evalsite.judgements.cells import Cells
 from evalsite.judgements.labels import Labels
@@ -11,8 +11,14 @@ from evalsite.stats.samples import Codes, Floats, Mask, pair_codes
 
 _WORDS = ("all", "(all)", "total", "grand total", "sum", "mean", "average", "avg", "overall")
 NAMES = frozenset(spelt for word in _WORDS for spelt in (word, word.title(), word.upper()))
+_MEANS = frozenset(["mean", "avg", "average", "median"])
 _COUNTS = ("count", "counts", "n", "freq", "frequency", "len", "size", "proportion")
 _ADDED = "as a row of totals or pivot_table(margins=True) adds"
+
+
+def names_mean(name: str) -> bool:
+    """Such as `avg_fluency`, which is no one person's. An `overall` may be a criterion."""
+    return not _MEANS.isdisjoint(words_in(name)) or (name in NAMES and name.lower() != "overall")
 
 
 def refuse_totals(table: Table, judgements: Judgements, rows: Codes) -> None:
@@ -32,7 +38,10 @@ def refuse_totals(table: Table, judgements: Judgements, rows: Codes) -> None:
         name, line = unit.names[unit.codes[totals[0]]], table.numbers[int(rows[totals[0]])]
         problems.append(f"'{name}' in {table.source.unit} {line} is no example")
     if problems:
-        advice = "Leave out such totals. If they are real ratings, give them another name."
+        advice = (
+            "Delete such totals, or leave them out with --column unused=NAME,NAME for columns and "
+            "--column without=NAME=VALUE for rows. If they are real ratings, rename them."
+        )
         raise table.source.error(None, f"{', and '.join(problems)}, {_ADDED}. {advice}")
 
 

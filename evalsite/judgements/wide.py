@@ -11,6 +11,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from evalsite.corpus.columns import KNOWN_KEYS, key, words_in
+from evalsite.corpus.reading import some
 from evalsite.corpus.systems import holds_texts
 from evalsite.corpus.table import Table
 from evalsite.judgements.directions import is_rank, names_faults
@@ -71,6 +72,12 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
             )
     if not parts:
         raise table.source.ask(f"no column of ratings has a name like '{pattern}'.")
+    ids = [part.texts.get("id", "") for part in parts.values()]
+    if all(map(_PERSON.fullmatch, ids)):
+        raise table.source.ask(
+            f"in the pattern '{pattern}', {{id}} would be {some(ids, 2)}, which name people.",
+            "Write {annotator} for it, and add --column id=NAME.",
+        )
     return list(parts.values())
 
 

@@ -33,6 +33,11 @@ def in_order(words: Collection[str]) -> list[str]:
     return [places[place] for place in sorted(place for place in places if place is not None)]
 
 
+def has_points(words: Collection[str]) -> bool:
+    """Whether all are points of some scale. One column of a form may have only a few of them."""
+    return all(_place(word, words) is not None for word in words)
+
+
 def _place(word: str, others: Collection[str]) -> int | None:
     if _MIDDLE.fullmatch(word):
         return 0

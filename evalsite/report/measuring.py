@@ -43,7 +43,7 @@ from evalsite.stats.samples import Codes, codes
 
 
 class MeasurementChoices(TypedDict, total=False):
-    split: str
+    split: str  # By default `test`, or the only one that the dataset has.
     # Only the first examples. A file whose ids show that it has just those does the same, unless
     # `partial_outputs` is false.
     limit: int | None
@@ -120,8 +120,11 @@ class Measurement:
     def _read_dataset(self, dataset: DatasetLike, choices: Choices) -> None:
         given = self._choices
         self.dataset = as_dataset(dataset, given.get("split_seed"), choices)
+        if not (split := given.get("split")):
+            split, *others = self.dataset.splits
+            split = DEFAULT_SPLIT if others else split
         try:
-            self.examples = self.dataset.examples(split := given.get("split", DEFAULT_SPLIT))
+            self.examples = self.dataset.examples(split)
         except InputError as error:
             raise InputError(f"{error} Choose one with --split.") from None
         if not self.examples:

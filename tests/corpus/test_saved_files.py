@@ -294,3 +294,43 @@ def test_a_repeated_row_number_tells_equal_inputs_apart(write):
 def test_a_greeting_may_recur(write):
     table = pd.DataFrame({"context": ["Hi", "Hi", *ASKED, "Hi"], "reference": SAID + GOLD})
     assert len(read_dataset(write("d.csv", table.to_csv())).examples()) == 6
+
+
+@pytest.mark.parametrize("name", ["item", ""])
+def test_the_rows_numbers_in_another_order_are_not_joined_to_the_rows(write, name):
+    """R keeps a row's number when a table is sorted, and writes it under no name."""
+    gold = [f"It is platform {n} today." for n in range(6)]
+    said = [f"It is platform {n} now." for n in range(6)]
+    table = pd.DataFrame({name: [3, 1, 2, 6, 4, 5], "human": gold, "pred": said})
+    path = write("d.csv", table.to_csv(index=False))
+    with pytest.raises(InputError, match="may hold the examples' ids"):
+        evalsite.score(path, path, columns={"reference": "human"})
+    for said_of_id in "1", "":
+        board = evalsite.score(path, path, columns={"reference": "human", "id": said_of_id})
+        expected = sacrebleu.corpus_chrf(said, [gold]).score
+        assert board.cell("d", "chrf").value == pytest.approx(expected)
+
+
+def test_nor_are_such_numbers_that_several_systems_share(write):
+    table = pd.DataFrame({"item": [3, 1, 2, 4], "human": [f"It is {n}." for n in range(4)]})
+    both = pd.concat([table.assign(model=name, pred=table.human) for name in "ab"])
+    path = write("d.csv", both.to_csv(index=False))
+    with pytest.raises(InputError, match="share the values of 'item'"):
+        evalsite.score(path, path, columns={"reference": "human"})
+
+
+def test_a_lone_split_is_scored_whatever_its_name(write):
+    path = write("dev.csv", DATA.assign(pred=GOLD).to_csv())
+    assert evalsite.score(path, path).cell("dev", "chrf").value == 100
+
+
+def test_r_s_dots_hide_neither_the_references_nor_the_inputs(read):
+    table = pd.DataFrame({"user.utterance": ASKED, "human.response": GOLD, "model.response": SAID})
+    assert read("o.csv", table.to_csv(index=False)) == SAID
+    assert read("o.csv", table[::-1].to_csv(index=False)) == SAID
+
+
+def test_columns_that_are_named_like_outputs_are_offered(read):
+    table = pd.DataFrame({"gold": GOLD, "pred_t5": SAID, "pred_bart": SAID})
+    with pytest.raises(InputError, match="may be response=pred_t5,pred_bart"):
+        read("o.csv", table.to_csv(index=False))

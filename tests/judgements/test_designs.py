@@ -252,3 +252,28 @@ def test_the_pattern_in_the_advice_fits_columns_that_end_in_a_quality(write):
     path = write("r.csv", "talk,base_fluency,copy_fluency\n1,2,3\n2,4,5\n")
     with pytest.raises(ColumnsNeeded, match=r"wide=\{system\}_\{criterion\}"):
         evalsite.ratings(path)
+
+
+@pytest.mark.parametrize("mean", ["avg_fluency", "Mean", "mean fluency"])
+def test_the_annotators_mean_beside_their_columns_is_left_out(write, mean):
+    table = TABLE.assign(annotator=TABLE.annotator.map({"kim": 1, "lee": 2, "mo": 3}))
+    table = table.pivot(index=["id", "system"], columns="annotator", values="fluency")
+    table = table.rename(columns="ann{}_fluency".format).assign(**{mean: table.mean(axis=1)})
+    assert plain(write, table.reset_index()) == plain(write, TABLE)
+    with pytest.raises(ColumnsNeeded, match="'ann1', 'ann2' and 1 more, which name people"):
+        path = write("r.csv", table.drop(columns=mean).to_csv())
+        evalsite.ratings(path, columns={"wide": "{id}_{criterion}"})
+
+
+def test_a_numbered_subject_is_who_rated(write):
+    table = TABLE.assign(subject=pd.factorize(TABLE.annotator)[0] + 1).drop(columns="annotator")
+    assert plain(write, table) == plain(write, TABLE)
+
+
+def test_a_form_s_grid_of_words_is_read_like_one_of_numbers(write):
+    words = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
+    table = TABLE.assign(name="Chat " + TABLE.id.astype(str) + ": fluency [" + TABLE.system + "]")
+    table = table.pivot(index="annotator", columns="name", values="fluency")
+    path = write("r.csv", table.map(lambda point: words[point - 1]).to_csv())
+    board = evalsite.ratings(path, columns={"points": ",".join(words)})
+    assert numbers(board) == plain(write, TABLE)

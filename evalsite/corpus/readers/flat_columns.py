@@ -11,6 +11,7 @@ from evalsite.corpus.columns import (
     RATING_FIELDS,
     VAGUE_CONTEXT,
     candidates,
+    is_index,
     key,
     keys_of,
     names_ids,
@@ -126,11 +127,15 @@ def _ask_if_grouped(table: Table, found: dict[str, int], references: list[int]) 
 
 def _ask_if_own_numbers(table: Table, used: list[int]) -> None:
     """Outputs and ratings with these numbers would be joined to the rows' numbers instead."""
-    for position in [at for at in table.unused(used) if names_ids(table.names[at])]:
-        if not as_text(table.cells(position, 1)[0]).strip().isdecimal():
+    for position in [at for at in range(len(table.header)) if at not in used]:
+        top, name = list(map(as_text, table.cells(position, 200))), table.header[position]
+        if not top[0].strip().isdecimal() or len(set(top)) < len(top):
             continue
-        name, values = table.header[position], [as_text(one) for one in table.cells(position)]
-        if len(set(values)) == len(values) and values != list(map(str, table.places())):
+        values = list(map(as_text, table.cells(position)))
+        if len(set(values)) < len(values) or values == list(map(str, table.places())):
+            continue
+        is_named = names_ids(name) and not is_index(name)
+        if is_named or repeated_examples.has_shuffled_numbers(table, position):
             raise table.ask(
                 f"'{name}' may hold the examples' ids. Choose it as the id, or say that there is "
                 "none.",

@@ -34,6 +34,15 @@ def ask_if_row_key(table: Table, position: int, used: list[int]) -> None:
         )
 
 
+def has_shuffled_numbers(table: Table, position: int) -> bool:
+    """Examples without ids count from 1, so outputs with these numbers would fit the wrong ones."""
+    if not as_text(table.cells(position, 1)[0]).isdecimal():
+        return False
+    values = list(dict.fromkeys(map(as_text, table.cells(position))))
+    numbers = list(map(str, range(1, len(values) + 1)))
+    return len(values) > 3 and values != numbers and set(values) == set(numbers)
+
+
 def ask_if_shared_id(table: Table, found: dict[str, int], references: list[int]) -> None:
     """A column such as `sample_idx` may give each example a number that its systems share."""
     free = table.unused([*found.values(), *references])
@@ -43,7 +52,8 @@ def ask_if_shared_id(table: Table, found: dict[str, int], references: list[int])
     if "id" in found and len(set(_rows(table, [found["id"]]))) < len(table):
         return
     example = [*references, *(at for field, at in found.items() if field != "id")]
-    for position in [at for at in free if names_ids(table.names[at]) and at not in systems]:
+    named = [at for at in free if names_ids(table.names[at]) or has_shuffled_numbers(table, at)]
+    for position in [at for at in named if at not in systems]:
         size, name = len(set(_rows(table, [position]))), table.header[position]
         is_shared = 1.5 * size <= len(set(_rows(table, [position, *systems])))
         if is_shared and size == len(set(_rows(table, [position, *example]))):
