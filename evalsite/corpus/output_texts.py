@@ -8,8 +8,8 @@ from evalsite.corpus import limits, output_checks
 from evalsite.corpus.checks import nfc
 from evalsite.corpus.extra_outputs import EXTRA
 from evalsite.corpus.filtering import WITHOUT
-from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.model import Response
+from evalsite.corpus.output_counts import ABSENT
 from evalsite.corpus.reading import counted
 from evalsite.corpus.reasoning import answer_in, has_reasoning
 from evalsite.corpus.source import Source

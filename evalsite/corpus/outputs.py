@@ -19,16 +19,17 @@ from evalsite.corpus.extra_outputs import (
 from evalsite.corpus.files import open_sources, plain_name
 from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.joined_outputs import EXPORTS, SystemOutputs, joined_outputs, with_gaps
-from evalsite.corpus.joining import ABSENT, BY_ORDER, Join, require_count
+from evalsite.corpus.joining import BY_ORDER, Join
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.model import Example, Likelihood, Response, Usage
+from evalsite.corpus.output_counts import ABSENT, require_count
 from evalsite.corpus.output_files import ask_if_only_in_order, is_empty_part, pooled_files
+from evalsite.corpus.output_ids import ask_if_rival_ids
 from evalsite.corpus.output_texts import responses_in, to_responses
 from evalsite.corpus.questions import asking
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.readers.parallel import is_named_as_references
 from evalsite.corpus.reading import Reading, some
-from evalsite.corpus.rival_ids import ask_if_rival_ids
 from evalsite.corpus.source import Source
 from evalsite.corpus.systems import SYSTEM, systems_in
 from evalsite.corpus.table import Table

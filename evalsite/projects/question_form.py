@@ -10,9 +10,9 @@ from django.utils.datastructures import MultiValueDict
 
 from evalsite.corpus.choices import FileChoices
 from evalsite.corpus.extra_outputs import EXTRA
-from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.lists import ROWS
 from evalsite.corpus.output_checks import KEEP, MISSING
+from evalsite.corpus.output_counts import ABSENT
 from evalsite.corpus.pooling import ALL_SHEETS, FILE_COLUMN
 from evalsite.corpus.table import BETWEEN, listed_name
 from evalsite.judgements.compared_texts import RESPONSES

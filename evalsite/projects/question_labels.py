@@ -1,8 +1,8 @@
 """The words of the form that asks how to read a file."""
 
 from evalsite.corpus.extra_outputs import EXTRA
-from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.output_checks import KEEP
+from evalsite.corpus.output_counts import ABSENT
 
 ENCODINGS = {
     "cp1252": "Western European",

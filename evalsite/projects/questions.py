@@ -9,8 +9,8 @@ import msgspec
 from evalsite.corpus.choices import FileChoices
 from evalsite.corpus.columns import names_in
 from evalsite.corpus.extra_outputs import EXTRA
-from evalsite.corpus.joining import ABSENT
 from evalsite.corpus.output_checks import KEEP
+from evalsite.corpus.output_counts import ABSENT
 from evalsite.corpus.questions import ColumnsNeeded
 from evalsite.corpus.reading import Reading
 from evalsite.errors import FieldError, InputError
