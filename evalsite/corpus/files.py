@@ -113,12 +113,12 @@ class _Walk:
     def visit_packed(
         self, path: Path, name: PurePath, depth: int, start: bytes
     ) -> Iterator[Source]:
-        from evalsite.corpus import archives, workbooks
+        from evalsite.corpus import archives, open_document, workbooks
 
         if depth > limits.ARCHIVE_NESTING:
             raise InputError(f"{name} is packed more than {limits.ARCHIVE_NESTING} times over.")
-        if b"mimetypeapplication/vnd.oasis.opendocument" in start:
-            raise InputError(f"{name}: this is an OpenDocument file. Save it as xlsx or CSV.")
+        if open_document.SIGNATURE in start and open_document.SPREADSHEET not in start:
+            raise InputError(f"{name}: this is an OpenDocument file, and no spreadsheet.")
         if start.startswith(b"PK") and workbooks.is_workbook(path):
             yield Source(path, name, self.choices, is_workbook=True)
             return

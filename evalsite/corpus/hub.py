@@ -23,7 +23,7 @@ _PART = r"\w(?:[\w.-]{0,94}\w)?"
 _NAME = re.compile(
     rf"({_PART}/{_PART})(?:@([\w.-]{{1,100}}))?(?:/([\w./-]{{1,200}}?))?/?", re.ASCII
 )
-_DATA = re.compile(r".*\.(parquet|jsonl?|ndjson|csv|tsv|txt|xlsx|zip)(\.gz|\.bz2|\.xz)?")
+_DATA = re.compile(r".*\.(parquet|jsonl?|ndjson|csv|tsv|txt|xlsx|ods|zip)(\.gz|\.bz2|\.xz)?")
 _NOT_DATA = re.compile(
     r"(.*/)?(\..*|dataset_infos?\.json|(readme|licen[cs]e|requirements).*)", re.I
 )

@@ -1,4 +1,4 @@
-"""CSV, TSV, xlsx, Parquet, JSON and JSON Lines as one kind of table."""
+"""CSV, TSV, workbooks, Parquet, JSON and JSON Lines as one kind of table."""
 
 import re
 from urllib.parse import unquote

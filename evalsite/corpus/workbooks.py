@@ -1,4 +1,4 @@
-"""The table in an xlsx workbook."""
+"""The table in a workbook, as xlsx or ods."""
 
 import re
 import zipfile
@@ -9,6 +9,7 @@ from evalsite.corpus import limits
 from evalsite.corpus.archives import DAMAGE
 from evalsite.corpus.grids import table_of_rows
 from evalsite.corpus.headers import ROWS_SEARCHED, find_header
+from evalsite.corpus.open_document import Outline, outline_of
 from evalsite.corpus.pooling import ALL_SHEETS, SHEET_COLUMN, pooled, unlike_the_first
 from evalsite.corpus.questions import option
 from evalsite.corpus.reading import some
@@ -32,9 +33,14 @@ class Sheet(NamedTuple):
 def is_workbook(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
-            return "xl/workbook.xml" in archive.namelist()
+            return "xl/workbook.xml" in archive.namelist() or _is_ods(archive)
     except (OSError, *DAMAGE):
         return False  # unpacking it will name the damage
+
+
+def _is_ods(archive: zipfile.ZipFile) -> bool:
+    names = set(archive.namelist())
+    return names >= {"mimetype", "content.xml"} and "xl/workbook.xml" not in names
 
 
 def read_sheet(source: Source) -> Table:
@@ -43,7 +49,7 @@ def read_sheet(source: Source) -> Table:
     names = _choose_sheets(source, sheets)
     tables = {name: _table_in(source, name, sheets[name]) for name in names}
     is_all = source.choices.get("sheet") == ALL_SHEETS
-    reading.format, reading.sheet = "xlsx", ALL_SHEETS if is_all else ",".join(names)
+    reading.sheet = ALL_SHEETS if is_all else ",".join(names)
     table = _pooled(source, tables, is_all) if len(names) > 1 else tables[names[0]]
     if others := [other for other in sheets if other not in names]:
         reading.notes.append(f"Other sheets passed over: {some(others)}.")
@@ -116,15 +122,17 @@ def open_sheets(source: Source) -> dict[str, Sheet]:
         return source.cache["sheets"]
     sheets = {}
     try:
-        _check_size(source)
+        outline = _outline(source)
         with source.path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         for about in workbook.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet:
                 continue
-            if (sheet := workbook.get_sheet_by_name(about.name, load_merged_cells=True)).height:
+            is_xlsx = source.reading.format == "xlsx"
+            if (sheet := workbook.get_sheet_by_name(about.name, load_merged_cells=is_xlsx)).height:
                 values = sheet.to_python(skip_empty_area=False)
-                _fill_merged(values, sheet.merged_cell_ranges or [])
+                merged = sheet.merged_cell_ranges if is_xlsx else outline.merged.get(about.name)
+                _fill_merged(values, merged or [])
                 rows = [list(map(_text, row)) for row in values]
                 sheets[about.name] = Sheet(rows, values, about.visible != SheetVisibleEnum.Visible)
     except (CalamineError, OSError, RuntimeError, *DAMAGE) as error:
@@ -169,7 +177,7 @@ def _formulas_without_results(source: Source) -> dict[int, set[int]]:
     """Their rows by their columns, in all the sheets together."""
     rows: dict[int, set[int]] = {}
     with zipfile.ZipFile(source.path) as archive:
-        if b'fullCalcOnLoad="1"' not in archive.read("xl/workbook.xml"):
+        if _is_ods(archive) or b'fullCalcOnLoad="1"' not in archive.read("xl/workbook.xml"):
             return {}
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
@@ -180,37 +188,47 @@ def _formulas_without_results(source: Source) -> dict[int, set[int]]:
 
 def _has_number_formats(source: Source) -> bool:
     with zipfile.ZipFile(source.path) as archive:
+        if _is_ods(archive):
+            return True  # Each of its cells may have a format of its own.
         styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
     return bool(_NUMBER_FORMAT.search(styles.partition(b"cellXfs")[2]))
 
 
-def _check_size(source: Source) -> None:
+def _outline(source: Source) -> Outline:
     """calamine allocates a sheet's whole rectangle, so one far cell could exhaust memory."""
-    cells = 0
     with zipfile.ZipFile(source.path) as archive:
+        parts = archive.infolist()
         # zipfile stops at the declared size, and fails the checksum if there was more.
-        if sum(info.file_size for info in archive.infolist()) > limits.DOCUMENT_BYTES:
+        if sum(info.file_size for info in parts) > limits.DOCUMENT_BYTES:
             limit = limits.in_words(limits.DOCUMENT_BYTES)
             raise source.error(None, f"the workbook unpacks to more than the limit of {limit}.")
-        for info in archive.infolist():
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise zipfile.BadZipFile("unusual compression")
-            height = width = 0
-            with archive.open(info) as part:
-                tail = b""
-                while chunk := part.read(1024**2):
-                    if found := _CELL.findall(tail + chunk):
-                        letters, digits = zip(*found, strict=True)
-                        height = max(height, *map(int, digits))
-                        width = max(width, *map(_column_number, set(letters)))
-                    tail = chunk[-32:]
-            cells += height * width
-    if cells > limits.TABLE_CELLS:
+        if {info.compress_type for info in parts} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise zipfile.BadZipFile("unusual compression")
+        if _is_ods(archive):
+            source.reading.format, outline = "ods", outline_of(archive)
+        else:
+            cells = sum(_cells_spanned(archive, info) for info in parts)
+            source.reading.format, outline = "xlsx", Outline(cells, {})
+    if outline.cells > limits.TABLE_CELLS:
         raise source.error(
             None,
             f"the sheets span more than {limits.TABLE_CELLS:,} cells. "
             "Delete stray cells far from the table, or save it as CSV.",
         )
+    return outline
+
+
+def _cells_spanned(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> int:
+    height = width = 0
+    with archive.open(info) as part:
+        tail = b""
+        while chunk := part.read(1024**2):
+            if found := _CELL.findall(tail + chunk):
+                letters, digits = zip(*found, strict=True)
+                height = max(height, *map(int, digits))
+                width = max(width, *map(_column_number, set(letters)))
+            tail = chunk[-32:]
+    return height * width
 
 
 def _column_number(letters: bytes) -> int:

@@ -58,8 +58,8 @@ def test_a_dialogue_s_turns_may_hold_their_outputs(write):
     assert_bleu(evalsite.score(path, [path], metrics="bleu", **chosen), "outputs.t5", FIRST)
 
 
-def test_an_open_document_file_is_refused_by_name(tmp_path):
+def test_an_open_document_text_is_refused_by_name(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "table.ods", "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-    with pytest.raises(InputError, match=r"table.ods: this is an OpenDocument file. Save it as"):
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.text")
+    with pytest.raises(InputError, match=r"table.ods: this is an OpenDocument file, and no spread"):
         read_dataset(path)
