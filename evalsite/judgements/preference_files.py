@@ -16,7 +16,7 @@ from evalsite.judgements.labels import Labels
 from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.preference import KEY
 from evalsite.judgements.row_keys import ask_if_comparison_key
-from evalsite.judgements.tools import Export
+from evalsite.judgements.tools import Export, plain_choice
 from evalsite.judgements.unexplained import UNUSED, accepts_the_rest, named_unused
 from evalsite.stats.samples import Floats, pair_codes
 
@@ -47,14 +47,14 @@ _PARTS_OF_PROMPT = ("instruction", "context", "query", "input")
 _FEWEST_PROMPTS = 10
 _RESPONSES = ("response", "option", "output", "answer", "sentence", "summary", "text")
 _FIRST, _SECOND = (
-    {word, side, f"model{side}", f"system{side}", f"{side}isbetter", place}
+    {word, side, f"model{side}", f"system{side}", place}
     | {noun + mark for noun in _RESPONSES for mark in (side, digit)}
     for word, side, digit, place in [("left", "a", "1", "first"), ("right", "b", "2", "second")]
 )
 _TIE = re.compile(
     r"tied?|draw|equal|(aboutthe|the)?same|both|neither|(tieboth|both|equally)(bad|good)|no(preference|difference)"
 )
-_HOW_MUCH = re.compile(r"^([ab])(?:is)?(?:slightly|somewhat|clearly|much)?better$")
+_HOW_MUCH = re.compile(r"^(.+?)(?:is|was)?(?:slightly|somewhat|clearly|much|significantly)?better$")
 _SIDE = re.compile(r"(?i:(?<![a-z])(a|b|left|right)(?![a-z]))|(?<=[a-z])[AB]\b|[012]")
 _NO_ANSWER = frozenset(["-", "na", "n/a", "nan", "null"])
 
@@ -238,8 +238,8 @@ def _find_prompt(table: Table, found: dict[str, int]) -> None:
 def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
     """The first side's share of each row's win, or NaN where the cell is empty."""
     cells, first, second = (Labels(*table.coded(at)) for at in (position, *map(found.get, SIDES)))
+    cells = cells.renamed(plain_choice)
     headers = [key(table.header[found[side]]) for side in SIDES]
-
     codes = _codes(table)
 
     def side_of(cell: str) -> float:
@@ -247,7 +247,7 @@ def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
             return codes[code]
         if _TIE.fullmatch(word := key(cell)) or cell == "=":
             return 0.5
-        word = _HOW_MUCH.sub(r"\1isbetter", word)
+        word = _HOW_MUCH.sub(r"\1", word)
         if word in _FIRST or word == headers[0]:
             return 1.0
         return 0.0 if word in _SECOND or word == headers[1] else np.nan

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from evalsite.corpus.columns import key, keys_of
 from evalsite.corpus.json_tables import table_of_objects
+from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table
 from evalsite.judgements import exports, nested
 from evalsite.judgements.cells import Cells
@@ -173,6 +174,15 @@ def _argilla(table: Table) -> Export | None:
 
 
 _LABEL_STUDIO = keys_of("id annotation_id created_at updated_at lead_time agreement")
+_CHOICE = re.compile(r'\[?\{"(?:selected|choices)": ?\[?"([^"\\]*)"\]?\}\]?')
+_SELECTED = re.compile(r"""\[?\{["']selected["']:""")
+# For each type of question that can be read, the key of its answer.
+_ANSWER_KEYS = {
+    "rating": "rating",
+    "choices": "choices",
+    "number": "number",
+    "pairwise": "selected",
+}
 
 
 def _label_studio(table: Table) -> Export | None:
@@ -183,9 +193,30 @@ def _label_studio(table: Table) -> Export | None:
     elif not {"annotation_id", "annotator", "lead_time"} <= set(table.header):
         return None
     own = _where(table, lambda name: key(name) in _LABEL_STUDIO)
+    _name_the_winner(table)
     answers = _where(table, lambda name: name.startswith("result.")) or None
     task = {"id": table.header.index("id")} if "id" in table.header else {}
     return Export(table, "Label Studio's export", own, answers, fallbacks=task)
+
+
+def plain_choice(cell: str) -> str:
+    """Label Studio writes a choice, and the side that was selected in a pair, as JSON."""
+    found = _CHOICE.fullmatch(cell)
+    if found and found[1] == "none" and _SELECTED.match(cell):
+        return ""  # The annotator took the selection back.
+    return found[1] if found else cell
+
+
+def _name_the_winner(table: Table) -> None:
+    """A lone `Pairwise` question gives the winner, whatever its name."""
+    pairwise = [
+        position
+        for position in range(len(table.header))
+        if any(_SELECTED.match(str(cell)) for cell in table.cells(position, 50))
+    ]
+    if len(pairwise) == 1 and "winner" not in table.header:
+        table.source.reading.notes.append(f"'{table.header[pairwise[0]]}' is read as 'winner'.")
+        table.names[pairwise[0]] = table.header[pairwise[0]] = "winner"
 
 
 class _Result(Struct):
@@ -209,20 +240,26 @@ class _Task(Struct):
 def _label_studio_json(table: Table) -> Table:
     """The full JSON export, with a row for each annotation."""
     numbers, rows, source = [], [], table.source
+    unread: dict[str, None] = {}
     for number, task in source.records(_Task):
         for annotation in task.annotations:
             if annotation.was_cancelled:
                 source.reading.leave_out(1, "skipped")
                 continue
             who = annotation.completed_by
-            given = {
-                one.from_name: msgspec.json.encode({one.type: one.value[one.type]}).decode()
-                for one in annotation.result
-                if one.type in ("rating", "choices", "number") and one.type in one.value
-            }
+            given = {}
+            for one in annotation.result:
+                if (name := _ANSWER_KEYS.get(one.type, "")) in one.value:
+                    given[one.from_name] = msgspec.json.encode({name: one.value[name]}).decode()
+                else:
+                    unread[f"'{one.from_name}' ({one.type})"] = None
             annotator = who.get("id") if isinstance(who, dict) else who
             rows.append({"id": task.id, "annotator": annotator, "data": task.data, "result": given})
             numbers.append(number)
+    if unread:
+        source.reading.notes.append(
+            f"Answers of other types are left out: {some([*unread], quote='')}."
+        )
     return table_of_objects(source, numbers, rows)
 
 

@@ -277,3 +277,28 @@ def test_a_form_s_grid_of_words_is_read_like_one_of_numbers(write):
     path = write("r.csv", table.map(lambda point: words[point - 1]).to_csv())
     board = evalsite.ratings(path, columns={"points": ",".join(words)})
     assert numbers(board) == plain(write, TABLE)
+
+
+@pytest.mark.parametrize("form", ["pairwise", "choices", "csv", "graded"])
+def test_the_side_that_was_chosen_in_label_studio_is_the_winner(write, form):
+    table = votes(["xy", "xz"]).query("winner != 'tie'").reset_index(drop=True)
+    sides = table.winner.map({"a": "left", "b": "right"})
+    given = {"criteria": "result.best"} if form == "choices" else {}
+    if form == "graded":
+        text = table.assign(winner=sides.str.title() + " is much better").to_csv(index=False)
+    elif form == "csv":
+        own = table.drop(columns="winner").assign(annotation_id=table.index, lead_time=1.5)
+        text = own.assign(best='[{"selected": "' + sides + '"}]').to_csv(index=False)
+    else:
+        tasks = []
+        for (number, row), side in zip(table.iterrows(), sides, strict=True):
+            value = {"selected": side} if form == "pairwise" else {"choices": [side]}
+            result = [{"from_name": "best", "type": form, "value": value}]
+            result.append({"from_name": "why", "type": "textarea", "value": {"text": ["So."]}})
+            data = {"item": row.id, "system_a": row.system_a, "system_b": row.system_b}
+            answer = {"completed_by": row.annotator, "result": result}
+            tasks.append({"id": number, "data": data, "annotations": [answer]})
+        text, given = json.dumps(tasks), given | {"id": "data.item"}
+    board = evalsite.ratings(write("r", text), columns=given, readings=(readings := []))
+    assert [*numbers(board).values()] == [*plain(write, table).values()]
+    assert ("'why' (textarea)" in readings[0].how()) == text.startswith("[")
