@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from annotation import matching, quality, studies
 from annotation.base_models import check_name
 from annotation.batches import RULE, BatchRows
+from annotation.deletions import StudyDeletion
 from annotation.models import Annotator, Item, JudgementBatch, Study, StudySystem
 from annotation.schemas import Design, stored
 from evalsite.corpus.choices import Choices
@@ -24,7 +25,7 @@ from evalsite.corpus.table import Table
 from evalsite.errors import InputError
 from evalsite.jobs.attempt import Attempt
 from evalsite.jobs.lifecycle import enqueue
-from evalsite.jobs.models import Job
+from evalsite.jobs.models import Job, State
 from evalsite.judgements.directions import DIRECTIONS, DirectionNeeded, assumptions
 from evalsite.judgements.joining import joined
 from evalsite.judgements.reading import questioned, read_rated_tables
@@ -91,6 +92,9 @@ def start_import(
     Where Evalsite made the file from one of the user's, the study shows that one's reading.
     """
     project = split.dataset.project
+    # A corrected file takes the place of one that was refused.
+    for refused in project.studies.filter(name=name, job__kind="ratings", job__state=State.FAILED):
+        StudyDeletion(refused).carry_out()
     check_name(project, name)
     job = enqueue(
         project.pk,

@@ -120,12 +120,17 @@ def candidates(
 ) -> dict[str, list[int]]:
     """For each field, the positions of the columns with the best claim to it.
 
-    A nested name such as `doc.context` counts by its last part, after all plain names.
+    A nested name such as `doc.context` counts by its last part, after all plain names. R writes
+    `gold response` as `gold.response`, so that holds only where the whole is no usual name.
     """
     found = {field: list(positions) for field, positions in (chosen or {}).items()}
     taken = {position for positions in found.values() for position in positions}
     plain = {i: key(name) for i, name in enumerate(header) if i not in taken}
-    nested = {i: key(header[i].rpartition(".")[2]) for i in plain if "." in header[i]}
+    nested = {
+        i: key(header[i].rpartition(".")[2])
+        for i in plain
+        if "." in header[i] and plain[i] not in KNOWN_KEYS
+    }
     for field, names in fields.items():
         if field not in found:
             tiers = [set(tier.split()) for tier in names.split("|")]

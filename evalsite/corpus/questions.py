@@ -32,6 +32,7 @@ class ColumnsNeeded(InputError):
         self.found: dict[str, str] = {}
         # The fields that any answer decides, even one that leaves them as they were found.
         self.decides: list[str] = []
+        self.header_row: int | None = None  # one that a form starts with, in place of that found
         # The start of the file, as a file of its own, on which a page tries the user's answers.
         self.sample = b""
 

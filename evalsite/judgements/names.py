@@ -30,7 +30,7 @@ def checked_names(table: Table, field: str, names: Labels, rows: Codes) -> Label
         column = table.found.get(field, "").partition(",")[0]
         advice = f"To leave out every such row, add --column {WITHOUT}={quote(f'{column}=')}."
         what = "input, which stands for the id," if field == "id" and not column else field
-        refuse("", f"the {what} is empty. Fill it in, or delete the row.", column and advice)
+        refuse("", f"the {what} is empty. Fill it in, or leave the row out.", column and advice)
     if len(longest := max(names.names, key=len)) > limits.NAME_CHARACTERS:
         refuse(longest, f"the {field} is longer than {limits.NAME_CHARACTERS} characters.")
     return names

@@ -47,7 +47,9 @@ def question(table: Table) -> ColumnsNeeded | None:
         return None
     is_of_index = not any(names[at] for at in numeric) and header_row > 2
     upper = header_row if has_words_below else header_row - 1 - is_of_index
-    return table.source.ask(
+    asked = table.source.ask(
         f"the columns seem to be named in two rows, {upper} and {upper + 1}.",
         f"If so, add --header-row {upper} --column {HEADERS}=2.",
     )
+    asked.header_row, table.found[HEADERS] = upper, "2"
+    return asked

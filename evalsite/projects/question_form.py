@@ -48,7 +48,8 @@ class QuestionForm(Form):
         self.further = {
             name: f"further_{name}" for name in self.roles if (self.kind, name) in FURTHER
         }
-        layout = earlier | _layout(data) if data else earlier
+        suggested: FileChoices = {"header_row": row} if (row := question.get("header_row")) else {}
+        layout = earlier | (_layout(data) if data else suggested)
         given = data or earlier.get("columns", {})
         settings = {
             name: given.get(name, question["found"].get(name, ""))
@@ -67,6 +68,13 @@ class QuestionForm(Form):
                 if columns[name] in first.header and (ticked := data.getlist(boxes)):
                     own = _listed(columns[name], first.header) + ticked
                     columns[name] = ",".join(dict.fromkeys(own))
+            if ticked := data.getlist(
+                "criteria"
+            ):  # A column that gets another role is no criterion.
+                taken = {
+                    data.get(name) for name in self.roles if name not in (*SETTINGS, "criteria")
+                }
+                columns["criteria"] = ",".join(one for one in ticked if one not in taken)
         else:
             found = question["found"] if is_asked_about(first, question) else first.found
             said = earlier.get("columns", {}) if earlier.get("header") == first.header else {}
@@ -84,15 +92,18 @@ class QuestionForm(Form):
         self.preview = preview = preview_of(question, self.answer)
         if columns.get("criteria") == "":  # The boxes then show those that the reader finds.
             columns["criteria"] = preview.found.get("criteria", "")
+        is_one = preview.sheet in preview.sheets
+        sheet, *pooled = [preview.sheet] if is_one else preview.sheet.split(",")
         values: dict[str, Any] = {
             **columns,
             "shown": shown,
             "encoding": layout.get("encoding", ""),
-            "sheet": preview.sheet,
+            "sheet": sheet,
             "header_row": preview.header_row,
-            "of_sheet": preview.sheet,
+            "of_sheet": sheet,
         }
         lists = {name: [value] for name, value in values.items()}
+        lists["further_sheets"] = pooled
         lists["criteria"] = _listed(columns.get("criteria", ""), preview.header)
         names = {listed_name(column, at): column for at, column in enumerate(first.header)}
         for name, boxes in self.further.items():
@@ -113,7 +124,8 @@ class QuestionForm(Form):
         in_use = {name for own in (self.question["found"], earlier) for name in own if own[name]}
         rare = [*COMPARING, OUTCOMES] if "system" in self.roles else []
         main = [*[name for name in self.roles if name not in rare][:MAIN_FIELDS], *RESPONSES]
-        self.groups = {"layout": ["encoding", "sheet", "header_row"], "roles": [], "more": []}
+        layout = ["encoding", "sheet", "header_row", "further_sheets"]
+        self.groups = {"layout": layout, "roles": [], "more": []}
         for name in self.roles:
             is_shown = name in (*main, *asked, *in_use)
             self.groups["roles" if is_shown else "more"].append(name)
@@ -145,6 +157,15 @@ class QuestionForm(Form):
             names.append((ALL_SHEETS, "All, pooled"))
             self.fields["sheet"] = forms.ChoiceField(
                 choices=names if preview.sheet else [("", "Choose one"), *names], required=False
+            )
+        others = [name for name in preview.sheets if name != self.data["sheet"]]
+        if len(others) > 1 and self.data["sheet"] in preview.sheets:
+            self.fields["further_sheets"] = forms.MultipleChoiceField(
+                choices=[(name, name) for name in others if "," not in name],
+                widget=forms.CheckboxSelectMultiple,
+                required=False,
+                label="Pool it with",
+                help_text="Each row's sheet is then in the column 'sheet'.",
             )
         if preview.has_header_row:
             self.fields["header_row"] = forms.IntegerField(
@@ -235,6 +256,8 @@ def _listed(chosen: str, header: list[str]) -> list[str]:
 def _layout(data: QueryDict) -> FileChoices:
     row, sheet = data.get("header_row", "").strip(), data.get("sheet", "")
     is_same_sheet = data.get("of_sheet", sheet) == sheet or not sheet
+    if sheet not in ("", ALL_SHEETS) and is_same_sheet:
+        sheet = ",".join([sheet, *data.getlist("further_sheets")])
     encoding = data.get("encoding", "")
     return {
         "encoding": encoding if encoding in ENCODINGS else "",

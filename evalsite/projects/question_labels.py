@@ -76,7 +76,10 @@ ROLES = {
         "system_a": ("System A", "The one that was shown first, or on the left."),
         "system_b": ("System B", "The other one."),
         "winner": ("Winner", "A side, a system's name, or a tie."),
-        "outcomes": ("Codes for the winner", "For a win of A, a win of B and a tie, as in 1,2,0."),
+        "outcomes": (
+            "Codes for the winner",
+            "For a win of A, a win of B and a tie, as in 1,2,0 or 1|2,4|5,3.",
+        ),
         "annotator": ("Annotator", "Who rated it. Tests then allow for each person's habits."),
         "response": ("Response", "The rated text. It must be what the system's run wrote."),
         "response_a": ("Response A", "What system A's run wrote, or a chat that ends with it."),

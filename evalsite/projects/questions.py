@@ -15,7 +15,7 @@ from evalsite.corpus.questions import ColumnsNeeded
 from evalsite.corpus.reading import Reading
 from evalsite.errors import FieldError, InputError
 from evalsite.jobs import lifecycle
-from evalsite.jobs.models import Job
+from evalsite.jobs.models import Job, State
 from evalsite.judgements.directions import DIRECTIONS
 from evalsite.judgements.unexplained import UNUSED
 from evalsite.projects.previews import (
@@ -28,7 +28,18 @@ from evalsite.projects.previews import (
 
 Question = dict[str, Any]
 
-_ASKED = ["file", "problem", "about", "header", "preview", "fields", "required", "found", "decides"]
+_ASKED = [
+    "file",
+    "problem",
+    "about",
+    "header",
+    "preview",
+    "fields",
+    "required",
+    "found",
+    "decides",
+    "header_row",
+]
 
 
 def question_result(needed: ColumnsNeeded) -> dict[str, Question]:
@@ -119,3 +130,21 @@ def _directions(job: Job, columns: Mapping[str, str]) -> dict[str, list[str]]:
         for name, keys in typed.items()
         if named
     }
+
+
+def asked_alike(job: Job) -> list[Job]:
+    """Each file of outputs has a job of its own. These have the same columns and question."""
+    if job.kind != "outputs" or not job.result["question"]["header"]:
+        return []
+    waiting = job.project.jobs.filter(kind=job.kind, state=State.FAILED, run__split=job.run.split)
+    return [
+        other
+        for other in waiting.exclude(pk=job.pk).order_by("pk")
+        if other.result.get("question") and _gist(other) == _gist(job)
+    ]
+
+
+def _gist(job: Job) -> tuple[object, ...]:
+    question = job.result["question"]
+    problem = question["problem"].removeprefix(question["file"])
+    return question["header"], problem, earlier_answer(job)

@@ -1,3 +1,4 @@
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -9,7 +10,7 @@ from evalsite.jobs import lifecycle
 from evalsite.jobs.models import Job
 from evalsite.projects.access import MemberRequest, for_editors, for_viewers
 from evalsite.projects.question_form import QuestionForm
-from evalsite.projects.questions import answer_question, earlier_answer
+from evalsite.projects.questions import answer_question, asked_alike, earlier_answer
 from evalsite.web.stale import is_current
 
 
@@ -58,13 +59,17 @@ def columns(request: MemberRequest, job_id: int) -> HttpResponse:
             else response
         )
     data = request.POST or (request.GET if "shown" in request.GET else None)
+    alike = {other: other.result["question"]["file"] for other in asked_alike(job)}
     form = QuestionForm(question, earlier_answer(job), data)
+    ticked = [other for other in alike if not data or str(other.pk) in data.getlist("alike")]
     if request.POST and form.is_valid() and form.is_current and not form.preview.problem:
         try:
-            answer_question(job, form.answer, is_form=True)
+            with transaction.atomic():
+                for asking in (job, *ticked):
+                    answer_question(asking, form.answer, is_form=True)
         except InputError as error:
             form.add_error(None, str(error))
         else:
             return back(request, job)
     context = {"job": job, "question": question, "form": form, "next": request.GET.get("next", "")}
-    return render(request, "jobs/columns.html", context)
+    return render(request, "jobs/columns.html", context | {"alike": alike, "ticked": ticked})
