@@ -92,9 +92,10 @@ def start_import(
     Where Evalsite made the file from one of the user's, the study shows that one's reading.
     """
     project = split.dataset.project
-    # A corrected file takes the place of one that was refused.
-    for refused in project.studies.filter(name=name, job__kind="ratings", job__state=State.FAILED):
-        StudyDeletion(refused).carry_out()
+    # A corrected file takes the place of one that was refused, unless that waits for an answer.
+    for refused in split.studies.filter(name=name, job__kind="ratings", job__state=State.FAILED):
+        if refused.job and not refused.job.result.get("question"):
+            StudyDeletion(refused).carry_out()
     check_name(project, name)
     job = enqueue(
         project.pk,

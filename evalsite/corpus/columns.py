@@ -96,6 +96,7 @@ def keys_of(*names: str) -> frozenset[str]:
 
 
 KNOWN_KEYS = keys_of(*DATASET_FIELDS.values(), *OUTPUT_FIELDS.values(), *RATING_FIELDS.values())
+_REFERENCE_KEYS = keys_of(REFERENCE_NAMES)
 # The names that only a row has. A whole document may well name its model or its split.
 ROW_KEYS = KNOWN_KEYS - {"model", "modelname", "system", "split", "domain", "instructions"}
 
@@ -121,7 +122,7 @@ def candidates(
     """For each field, the positions of the columns with the best claim to it.
 
     A nested name such as `doc.context` counts by its last part, after all plain names. R writes
-    `gold response` as `gold.response`, so that holds only where the whole is no usual name.
+    `gold response` as `gold.response`, which is no system's response.
     """
     found = {field: list(positions) for field, positions in (chosen or {}).items()}
     taken = {position for positions in found.values() for position in positions}
@@ -129,7 +130,7 @@ def candidates(
     nested = {
         i: key(header[i].rpartition(".")[2])
         for i in plain
-        if "." in header[i] and plain[i] not in KNOWN_KEYS
+        if "." in header[i] and plain[i] not in _REFERENCE_KEYS
     }
     for field, names in fields.items():
         if field not in found:

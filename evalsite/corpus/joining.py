@@ -16,6 +16,8 @@ from evalsite.corpus.output_counts import ABSENT, TO_NAME_SYSTEMS, refuse_gaps, 
 from evalsite.corpus.output_ids import (
     dialogue_column,
     id_column,
+    is_counter,
+    may_name_examples,
     numbers_in,
     refuse_other_ids,
     values_in,
@@ -67,7 +69,13 @@ class Join:
         if not self.trusts_order and "position" not in found:
             ids = id_column(table, found.get("id"), self.others, self.places)
         is_keyed = ids is not None or "position" in found
-        clues = evidence.find_clues(table, self.others, self.examples, not is_keyed)
+        # Ids that count the rows show no more than their order does: a database may have made them.
+        counts_rows = (
+            ids is not None
+            and not table.source.has_chosen("id")
+            and is_counter(values_in(table, ids))
+        )
+        clues = evidence.find_clues(table, self.others, self.examples, counts_rows or not is_keyed)
         if dialogues := self._dialogue_clue():
             clues.append(dialogues)
         elif "dialogue_id" in found:
@@ -83,6 +91,9 @@ class Join:
                 del self.roles[found["id"]]
             self.roles[ids] = "id"
             places, self.how = self._by_id(ids), "by id"
+            if counts_rows and not clues:
+                rivals = [at for at in self.others if may_name_examples(table.names[at])]
+                refuse_other_ids(table, [], rivals, [*self.places], self.examples)
         elif clues and not self._is_in_order(clues):
             self.roles |= dict.fromkeys((clue.position for clue in clues), "the key")
             places = self._by_clues(clues)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from shlex import quote
 
 from evalsite.corpus.checks import nfc
-from evalsite.corpus.columns import TURN_KEYS, is_index, key, names_ids
+from evalsite.corpus.columns import TURN_KEYS, is_index, key, keys_of, names_ids, words_in
 from evalsite.corpus.model import Example
 from evalsite.corpus.output_counts import to_keep_last_replies
 from evalsite.corpus.reading import some
@@ -15,6 +15,14 @@ from evalsite.corpus.table import Table, as_text
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(ids?|idx|key|uid|uuid|qid|no|nr))$|[a-z](Id|ID)$")
 _NUMBERED = re.compile(r"(.*\D|)(\d{1,9})")
 _ID_VALUE = re.compile(r"[A-Za-z][\w.:/#-]*\d|\d+[_:][\w:]*\d")
+_HASH = re.compile(r"[0-9a-fA-F-]{8,}")
+_FEWEST = 6  # Fewer scores may all differ by chance.
+_MEASURES = keys_of(
+    "tokens token toks len length chars characters words size bytes count cost score ms ns time "
+    "seconds latency duration elapsed created timestamp date seed step"
+)
+# A server gives each answer an id of its own, which says nothing of the example.
+_OF_ANSWERS = keys_of("request response completion generation output message trace run")
 
 
 def values_in(table: Table, position: int) -> list[str]:
@@ -87,6 +95,13 @@ def refuse_other_ids(
         if _has_the_same_gaps(values, ids):
             continue
         if is_counter(values):
+            if values != ids and set(values) == set(ids):
+                raise table.ask(
+                    f"'{table.header[position]}' counts the rows, but the examples have the same "
+                    "numbers as their ids, in another order.",
+                    advice="If the rows are in the examples' order, add --output-column id=. If it "
+                    f"has the ids, add --output-column id={quote(table.header[position])}.",
+                )
             if position not in named or is_counter(ids):
                 counters.append(position)
                 continue
@@ -94,8 +109,7 @@ def refuse_other_ids(
             position in named
             or _ID_NAME.search(name)
             or (is_index(name) and all(map(str.isdigit, values)))
-            or all(map(_ID_VALUE.fullmatch, values))
-            or _is_shuffled_counter(values)
+            or _are_like_ids(name, values)
         ):
             continue
         numbers = list(map(int, numbers_in(values)))
@@ -153,6 +167,17 @@ def is_counter(values: list[str]) -> bool:
     return values == [str(number) for number in range(first, first + len(values))]
 
 
-def _is_shuffled_counter(values: list[str]) -> bool:
-    """A few scores may be 1, 2 and 3 by chance, so it takes more rows to tell."""
-    return len(values) > 5 and is_counter(sorted(values, key=lambda value: (len(value), value)))
+def _are_like_ids(name: str, values: list[str]) -> bool:
+    """For values that all differ."""
+    if not all(map(str.isdigit, values)):
+        return all(map(_ID_VALUE.fullmatch, values)) or (
+            all(map(_HASH.fullmatch, values)) and _MEASURES.isdisjoint(words_in(name))
+        )
+    if len(values) < _FEWEST:
+        return False
+    is_shuffled = is_counter(sorted(values, key=lambda value: (len(value), value)))
+    return is_shuffled or _MEASURES.isdisjoint(words_in(name))
+
+
+def may_name_examples(name: str) -> bool:
+    return _OF_ANSWERS.isdisjoint(words_in(name))

@@ -22,6 +22,7 @@ from evalsite.judgements.worded_scales import in_order
 
 ENOUGH_ROWS = 20  # to tell from the values that a column is no rating
 _VAGUE = frozenset(["overall", "total", "score", "scores", "rating", "ratings", "label"])
+_IF_ANNOTATOR = " If one of them says who rated, add --column annotator=NAME."
 _NUMBERED = re.compile(r"(\D+?)([ _.-]?)\d{1,2}")
 
 
@@ -91,7 +92,8 @@ def choose_criteria(
                 f"those that do, as in criteria={table.name_all(sure)!r}."
                 if sure
                 else "those that do."
-            ),
+            )
+            + _IF_ANNOTATOR * may_be_people,
         )
     return found
 
@@ -115,7 +117,8 @@ def ask_if_people(table: Table, criteria: Mapping[int, Cells]) -> None:
         f"{some([table.header[at] for at in positions])} may be different criteria, or different "
         f"people's ratings. In the second case, the pattern of their names is {pattern}.",
         advice=f"For people, add --column wide={quote(pattern)} {listed}. For criteria, add "
-        f"--column criteria={quote(table.found['criteria'])}. In either, list only those that are.",
+        f"--column criteria={quote(table.found['criteria'])}. In either, list only those that are."
+        + _IF_ANNOTATOR,
         decides=["wide"],
     )
 
@@ -185,13 +188,16 @@ def _share_a_scale(columns: list[Cells]) -> bool:
 def _may_be_names(
     position: int, criteria: list[int], cells: Mapping[int, Cells], groups: Mapping[str, int]
 ) -> bool:
-    """Numbers that name people or items go past the scale, or are spread too evenly for ratings."""
+    """Numbers that name people or places don't fit the scale, or are too even for ratings."""
     own = cells[position]
     others = [max(cells[at].numbers.values(), default=0) for at in criteria if at != position]
     if len(own.table) < ENOUGH_ROWS or not own.numbers or not others:
         return False
     times = np.bincount(own.column.codes)
-    if max(own.numbers.values()) > max(5, *others) and max(others) <= 10:
+    lowest, highest = min(own.numbers.values()), max(own.numbers.values())
+    if highest > max(5, *others) and max(others) <= 10:
+        return True
+    if lowest == 1 and highest < max(others) <= 10:
         return True
     if len(times) > 2 and times.min() == times.max():
         return True

@@ -244,30 +244,30 @@ class Layout:
             lacking = [field for field in lacking if field != "id"]
         if not pattern and not lacking:
             return []
-        rated = criteria or [
-            position
-            for position in self.export.answers or free
-            if not is_metadata(wide.short_name(table, position)) or pattern
-            if self._may_be_rated(position, is_in_pattern=bool(pattern))
-        ]
-        names = {position: wide.short_name(table, position) for position in rated}
-        # The raters' mean often stands beside their columns.
-        rest = {at: name for at, name in names.items() if not summaries.names_mean(name)}
-        is_listed = bool(pattern and criteria)
+        rated = criteria or self._may_be_rated(self.export.answers or free, bool(pattern))
         if not pattern:
-            if not (pattern := wide.evident_pattern(rest.values(), lacking)):
+            names = [wide.short_name(table, position) for position in rated]
+            if not (pattern := wide.evident_pattern(names, lacking)):
                 return []
-            self._ask_if_unsure(pattern, list(rest.values()))
-        if "{annotator}" in pattern and not is_listed and len(rest) > 1:
-            rated = list(rest)
+            self._ask_if_unsure(pattern, names)
         table.found["wide"] = pattern
         unused = named_unused(table)
         parts = wide.parts_by_pattern(table, [at for at in rated if at not in unused], pattern)
+        if not (criteria and table.source.columns.get("wide")):
+            # The raters' mean often stands beside their columns.
+            people = [
+                one for one in parts if not summaries.names_mean(one.texts.get("annotator", ""))
+            ]
+            parts = people or parts
         return parts if criteria else without_strays(table, parts, self.cells)
 
-    def _may_be_rated(self, position: int, is_in_pattern: bool) -> bool:
-        cells = self.cells(position)
-        return cells.is_numeric or (cells.is_words and (is_in_pattern or has_points(cells.words)))
+    def _may_be_rated(self, positions: list[int], has_pattern: bool) -> list[int]:
+        if has_pattern:
+            return [at for at in positions if self.cells(at).is_numeric or self.cells(at).is_words]
+        named = [at for at in positions if not is_metadata(wide.short_name(self.table, at))]
+        return [at for at in named if self.cells(at).is_numeric] or [
+            at for at in named if self.cells(at).is_words and has_points(self.cells(at).words)
+        ]
 
     def _ask_if_unsure(self, pattern: str, names: list[str]) -> None:
         """Until the annotator is known, any part of the names could be a person."""
@@ -340,9 +340,4 @@ class Layout:
             roles |= {position: field for field, position in part.fields.items()}
             roles |= dict.fromkeys(part.answers.values(), pattern or "criteria")
         table.settle(roles, known=range(len(table.header)) if tool else ())
-        reading = table.source.reading
-        if tool:
-            reading.format = f"{tool} ({reading.format})"
-            # What may be a mistake is named first, and the tool's own bookkeeping last.
-            own = {table.header[position] for position in self.export.own}
-            reading.columns_left_out.sort(key=own.__contains__)
+        self.export.name_in_reading()

@@ -54,7 +54,10 @@ _FIRST, _SECOND = (
 _TIE = re.compile(
     r"tied?|draw|equal|(aboutthe|the)?same|both|neither|(tieboth|both|equally)(bad|good)|no(preference|difference)"
 )
-_HOW_MUCH = re.compile(r"^(.+?)(?:is|was)?(?:slightly|somewhat|clearly|much|significantly)?better$")
+_HOW_MUCH = re.compile(
+    r"(?i)(?<=\w)[ _-]?(is|was)?[ _-]?"
+    r"(slightly|somewhat|clearly|much|significantly)?[ _-]?better\.?$"
+)
 _SIDE = re.compile(r"(?i:(?<![a-z])(a|b|left|right)(?![a-z]))|(?<=[a-z])[AB]\b|[012]")
 _NO_ANSWER = frozenset(["-", "na", "n/a", "nan", "null"])
 
@@ -101,6 +104,13 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
     chosen |= (pair := _add_pair(table))
     joint = add_joint_columns(table, FIELDS, chosen)
     criteria = chosen.pop("criteria", "")
+    if "id" in export.fallbacks and not table.source.is_settled("id"):
+        # A tool numbers its tasks, several of which may compare responses to one example.
+        others = {field: name for field, name in chosen.items() if field != "id"}
+        ids = table.claims(FIELDS, others, hidden=export.own)["id"] or [export.fallbacks["id"]]
+        if len(ids) > 1:
+            raise table.ask(f"the id could be in {some([table.header[at] for at in ids])}.", "id")
+        chosen["id"] = table.header[ids[0]]
     if _is_a_study_s(table) and not criteria:
         columns = list(range(len(exports.BEFORE_WINNERS), table.header.index("seconds")))
     else:
@@ -238,16 +248,21 @@ def _find_prompt(table: Table, found: dict[str, int]) -> None:
 def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
     """The first side's share of each row's win, or NaN where the cell is empty."""
     cells, first, second = (Labels(*table.coded(at)) for at in (position, *map(found.get, SIDES)))
-    cells = cells.renamed(plain_choice)
     headers = [key(table.header[found[side]]) for side in SIDES]
     codes = _codes(table)
+    systems = {*first.names, *second.names}
+
+    def without_degree(cell: str) -> str:
+        """`Left is much better` is a whole win."""
+        return cell if cell.casefold() in codes or cell in systems else _HOW_MUCH.sub("", cell)
+
+    cells = cells.renamed(plain_choice).renamed(without_degree)
 
     def side_of(cell: str) -> float:
         if (code := cell.casefold().removesuffix(".0")) in codes:
             return codes[code]
         if _TIE.fullmatch(word := key(cell)) or cell == "=":
             return 0.5
-        word = _HOW_MUCH.sub(r"\1", word)
         if word in _FIRST or word == headers[0]:
             return 1.0
         return 0.0 if word in _SECOND or word == headers[1] else np.nan

@@ -80,6 +80,7 @@ def read_preferences(export: tools.Export) -> RatedTable:
     roles = joint | {position: field for field, position in found.items()}
     table.settle(roles | dict.fromkeys(winners.values(), "winner"), export.own)
     reading.rows = count(rows)
+    export.name_in_reading()
     first, second = [own[rows] for own in texts] or (None, None)
     found["system"] = found["system_a"]
     return RatedTable(judgements, table, found, rows, first, [], opponent_texts=second)

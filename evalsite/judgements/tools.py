@@ -31,6 +31,14 @@ class Export(Struct):
     lists: list[bool] = []
     wordings: dict[int, str] = {}  # each column's question, as a survey showed it
 
+    def name_in_reading(self) -> None:
+        if self.tool:
+            reading = self.table.source.reading
+            reading.format = f"{self.tool} ({reading.format})"
+            # What may be a mistake is named first, and the tool's own bookkeeping last.
+            own = {self.table.header[position] for position in self.own}
+            reading.columns_left_out.sort(key=own.__contains__)
+
 
 # The names by which each tool's export is known, followed by others that are looked up by name.
 _SPELLINGS = [
@@ -174,8 +182,7 @@ def _argilla(table: Table) -> Export | None:
 
 
 _LABEL_STUDIO = keys_of("id annotation_id created_at updated_at lead_time agreement")
-_CHOICE = re.compile(r'\[?\{"(?:selected|choices)": ?\[?"([^"\\]*)"\]?\}\]?')
-_SELECTED = re.compile(r"""\[?\{["']selected["']:""")
+_CHOICE = re.compile(r'\[?\{"(selected|choices)": ?\[?"([^"\\]*)"\]?\}\]?')
 # For each type of question that can be read, the key of its answer.
 _ANSWER_KEYS = {
     "rating": "rating",
@@ -193,7 +200,6 @@ def _label_studio(table: Table) -> Export | None:
     elif not {"annotation_id", "annotator", "lead_time"} <= set(table.header):
         return None
     own = _where(table, lambda name: key(name) in _LABEL_STUDIO)
-    _name_the_winner(table)
     answers = _where(table, lambda name: name.startswith("result.")) or None
     task = {"id": table.header.index("id")} if "id" in table.header else {}
     return Export(table, "Label Studio's export", own, answers, fallbacks=task)
@@ -201,22 +207,10 @@ def _label_studio(table: Table) -> Export | None:
 
 def plain_choice(cell: str) -> str:
     """Label Studio writes a choice, and the side that was selected in a pair, as JSON."""
-    found = _CHOICE.fullmatch(cell)
-    if found and found[1] == "none" and _SELECTED.match(cell):
-        return ""  # The annotator took the selection back.
-    return found[1] if found else cell
-
-
-def _name_the_winner(table: Table) -> None:
-    """A lone `Pairwise` question gives the winner, whatever its name."""
-    pairwise = [
-        position
-        for position in range(len(table.header))
-        if any(_SELECTED.match(str(cell)) for cell in table.cells(position, 50))
-    ]
-    if len(pairwise) == 1 and "winner" not in table.header:
-        table.source.reading.notes.append(f"'{table.header[pairwise[0]]}' is read as 'winner'.")
-        table.names[pairwise[0]] = table.header[pairwise[0]] = "winner"
+    if not (found := _CHOICE.fullmatch(cell)):
+        return cell
+    # A side that was selected and then taken back is `none`.
+    return "" if found.groups() == ("selected", "none") else found[2]
 
 
 class _Result(Struct):

@@ -23,10 +23,6 @@ def correct(table: Table, found: dict[str, int], chosen: Collection[str]) -> Non
     names = {field: table.names[at] for field, at in found.items() if field not in chosen}
     if key(names.get("question", "")) == "user" and not table.is_prose(found["question"]):
         found.setdefault("annotator", found.pop("question"))
-    # A subject in words may be a topic, but one in numbers took part in an experiment.
-    subjects = [at for at in table.unused(found.values()) if key(table.names[at]) == "subject"]
-    if subjects and table.is_numeric(subjects[0]) and "annotator" not in (*found, *chosen):
-        found["annotator"] = subjects[0]
     if key(names.get("system", "")).endswith("bot") and _holds_turns(table, found["system"]):
         found.setdefault("response", found.pop("system"))
     # Beside ids, a `source` with a few short values is where a row came from, and no context.

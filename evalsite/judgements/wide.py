@@ -16,6 +16,7 @@ from evalsite.corpus.systems import holds_texts
 from evalsite.corpus.table import Table
 from evalsite.judgements.directions import is_rank, names_faults
 from evalsite.judgements.metadata import is_quality
+from evalsite.judgements.summaries import names_mean
 
 PLACES = ("id", "system", "annotator", "criterion")
 UNNAMED = "rating"
@@ -72,8 +73,8 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
             )
     if not parts:
         raise table.source.ask(f"no column of ratings has a name like '{pattern}'.")
-    ids = [part.texts.get("id", "") for part in parts.values()]
-    if all(map(_PERSON.fullmatch, ids)):
+    ids = _without_means([part.texts.get("id", "") for part in parts.values()])
+    if ids and all(map(_PERSON.fullmatch, ids)):
         raise table.source.ask(
             f"in the pattern '{pattern}', {{id}} would be {some(ids, 2)}, which name people.",
             "Write {annotator} for it, and add --column id=NAME.",
@@ -150,9 +151,10 @@ def _pattern_of_grids(names: Collection[str], needs_id: bool) -> str:
 
 def _pattern_of_people(names: Collection[str]) -> str:
     """Such as `rater1`, `fluency_rater1` or `labels.rater_1.fluency`."""
+    names = _without_means(names)
     people = [*filter(None, map(_PERSON.fullmatch, names))]
     starts, ends = ({one[group] or "" for one in people} for group in (1, 2))
-    if len(people) < len(names) or (len(ends) > 1 and len(starts) > 1):
+    if not people or len(people) < len(names) or (len(ends) > 1 and len(starts) > 1):
         return ""
     start, end = min(starts), min(ends)
     if (not start and len(starts) > 1) or (not end and len(ends) > 1):
@@ -162,13 +164,17 @@ def _pattern_of_people(names: Collection[str]) -> str:
     return f"{{criterion}}{start[-1]}{{annotator}}{end}" if start else "{annotator}"
 
 
+def _without_means(names: Collection[str]) -> list[str]:
+    return [name for name in names if _PERSON.fullmatch(name) or not names_mean(name)]
+
+
 def _place(texts: set[str], wanted: set[str]) -> str:
     if all(map(is_quality, texts)):
         return "criterion"
     # The end of `Fluency (1-5)` is its scale, and names no example and no system.
     if all(map(_SCALE.fullmatch, texts)):
         return ""
-    if all(map(_PERSON.fullmatch, texts)):
+    if (people := _without_means(texts)) and all(map(_PERSON.fullmatch, people)):
         return "annotator"
     is_numbered = all(re.search(r"\d", text) for text in texts)
     if "id" in wanted and (is_numbered or "system" not in wanted):

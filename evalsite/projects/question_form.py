@@ -40,7 +40,7 @@ class QuestionForm(Form):
     def __init__(
         self, question: Mapping[str, Any], earlier: FileChoices, data: QueryDict | None = None
     ) -> None:
-        self.question = question
+        self.question, self.earlier = question, earlier
         self.kind = kind_of(question)
         self.roles = {n: role for n, role in ROLES[self.kind].items() if n in question["fields"]}
         if "turn" in self.roles:
@@ -203,6 +203,11 @@ class QuestionForm(Form):
     def _taken(self) -> set[str]:
         """The columns that are chosen from a list."""
         return {self.data[name] for name in self.roles if name not in (*SETTINGS, "criteria")}
+
+    def has_layout_as_asked(self) -> bool:
+        """Whether its sheet and header row are still those that the question was about."""
+        asked = unanswered_preview(self.question, self.earlier, self.answer["columns"])
+        return (asked.sheet, asked.header_row) == (self.preview.sheet, self.preview.header_row)
 
     def uses_more(self) -> bool:
         return any(

@@ -136,7 +136,8 @@ def asked_alike(job: Job) -> list[Job]:
     """Each file of outputs has a job of its own. These have the same columns and question."""
     if job.kind != "outputs" or not job.result["question"]["header"]:
         return []
-    waiting = job.project.jobs.filter(kind=job.kind, state=State.FAILED, run__split=job.run.split)
+    runs = job.run.split.runs.all()
+    waiting = job.project.jobs.filter(kind=job.kind, state=State.FAILED, run__in=runs)
     return [
         other
         for other in waiting.exclude(pk=job.pk).order_by("pk")
@@ -147,4 +148,4 @@ def asked_alike(job: Job) -> list[Job]:
 def _gist(job: Job) -> tuple[object, ...]:
     question = job.result["question"]
     problem = question["problem"].removeprefix(question["file"])
-    return question["header"], problem, earlier_answer(job)
+    return question["header"], problem, earlier_answer(job).get("columns")

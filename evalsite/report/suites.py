@@ -21,7 +21,7 @@ from evalsite.stats.additive import Additive
 from evalsite.stats.column import Column, Entry
 from evalsite.stats.estimator import Scores
 from evalsite.stats.method import Method
-from evalsite.stats.samples import Codes, Floats, Sample, renumber
+from evalsite.stats.samples import Codes, Floats, Sample, covered_by_any, renumber
 from evalsite.stats.suites import MeanRank, Stratum, SuiteMean
 
 MEAN_RANK = "mean_rank"
@@ -150,7 +150,8 @@ def _overall(splits: Splits, names: Sequence[str], key: str, dependence: str) ->
     ]
     dialogues, start = [], 0
     for own in splits.values():
-        distinct, numbers = renumber(own[0].dialogues)
+        covered = covered_by_any(one.entries[name].sample for one in own for name in complete)
+        distinct, numbers = renumber(own[0].dialogues[slice(None) if covered is None else covered])
         dialogues.append(numbers + start)
         start += len(distinct)
     # The estimator holds the numbers. These rows only say that every example counts.

@@ -48,6 +48,12 @@ class Sample(Struct, frozen=True):
         return weights @ self.rows
 
 
+def covered_by_any(samples: Iterable[Sample]) -> Mask | None:
+    masks = [sample.covered for sample in samples]
+    known = [mask for mask in masks if mask is not None]
+    return np.logical_or.reduce(known) if known and len(known) == len(masks) else None
+
+
 def codes(labels: Iterable[Hashable]) -> Codes:
     """Number the labels from 0, in order of first appearance."""
     numbers: dict[Hashable, int] = defaultdict(count().__next__)

@@ -16,7 +16,7 @@ from evalsite.stats.intervals import interval
 from evalsite.stats.jackknife import critical_t, fit, paired_variances, t_test
 from evalsite.stats.method import Method
 from evalsite.stats.rare_counts import unseen_variance
-from evalsite.stats.samples import Floats, Selection, noise
+from evalsite.stats.samples import Floats, Selection, covered_by_any, noise
 
 MEAN_TEST = "stratified paired t-test"
 RANK_TEST = "parametric bootstrap of ranks"
@@ -37,7 +37,8 @@ class Stratum(Struct, frozen=True):
 
     @classmethod
     def of(cls, metrics: Sequence[Scores]) -> "Stratum":
-        selection = Selection(metrics[0].dialogues)
+        covered = covered_by_any(sample for one in metrics for sample in one.samples)
+        selection = Selection(metrics[0].dialogues, covered)
         fits = [[fit(selection.totals(s.rows), one.score) for s in one.samples] for one in metrics]
         # A dialogue with nothing to count, such as no entities, is no evidence.
         evidence = [

@@ -137,3 +137,21 @@ def test_a_mistake_is_named(old, new, message):
     Path("main.toml").write_text(SUITE.replace(old, new))
     result = run("--out", "rated.csv")
     assert result.exit_code == 1 and message in result.stderr, result.output
+
+
+def test_the_means_leave_out_the_examples_that_their_metric_does():
+    suite = """metrics = ["chrf"]
+        [[splits]]\nname = "News"\ndataset = "news.json"\noutputs = "cut/*.txt"
+        [[splits]]\nname = "Chat"\ndataset = "chat.tgt"\noutputs = "chat/*.txt"
+    """
+    write("gaps.toml", [suite])
+    rows = [{"context": "Go on.", "reference": text} for text in lines("news.tgt")]
+    found = []
+    for gaps in 0, 9:
+        write("news.json", [json.dumps(rows + [{"context": "Go on.", "reference": ""}] * gaps)])
+        for name in "good", "poor":
+            write(f"cut/{name}.txt", lines(f"news/{name}.txt") + ["The cab"] * gaps)
+        result = CliRunner().invoke(main, ["suite", "gaps.toml", "--format", "json"])
+        cell = json.loads(result.stdout)["systems"][0]["scores"]["mean_chrf"]
+        found.append([cell[name] for name in ("n", "value", "low", "high")])
+    assert found[0][0] == 80 and found[1] == pytest.approx(found[0])

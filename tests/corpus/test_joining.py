@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from contextlib import suppress
 
 import pytest
 import xlsxwriter
@@ -275,3 +276,39 @@ def test_formulas_that_were_never_calculated_are_no_outputs(read):
             read("o.xlsx", content)
         assert read("o.xlsx", content, columns={"response": "raw"}) == SAID
     assert read("o.xlsx", by_xlsxwriter(SAID)) == SAID
+
+
+NAMES = st.sampled_from(["id", "idx", "item", "No.", "sample", "", "index", "row", "case", "#"])
+IDS = {
+    "from 0": list(range(8)),
+    "from 1": list(range(1, 9)),
+    "gaps": [2, 3, 5, 8, 13, 21, 34, 55],
+    "names": [f"q{n}" for n in range(8)],
+    "hashes": [f"{n * 7919:08x}f" for n in range(8)],
+}
+ORDERS = st.permutations(range(8))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
+@given(st.sampled_from(list(IDS)), NAMES, NAMES, ORDERS, st.none() | ORDERS, st.data())
+def test_outputs_with_ids_under_any_name_are_joined_rightly_or_asked_about(
+    write, kind, ours, theirs, order, other_order, data
+):
+    """The outputs share no word with their examples, so only the ids can show a wrong order."""
+    ids, order = IDS[kind], data.draw(st.sampled_from([order, range(8)]))
+    rows = [[ours, "context", "reference"], *([ids[n], f"Train {n}?", "At nine."] for n in order)]
+    outputs = [[theirs, "output"], *([ids[n], "x" * (n + 1)] for n in other_order or range(8))]
+    if theirs != "id" and data.draw(st.booleans()):  # A database numbers the rows too.
+        outputs = [[number or "id", *row] for number, row in enumerate(outputs)]
+    with suppress(InputError):
+        examples = read_dataset(write("d.csv", delimited(rows))).examples()
+        found = read_outputs(write("o.csv", delimited(outputs)), examples)
+        assert [one.text for one in found] == ["x" * (n + 1) for n in order]
+
+
+def test_measures_and_a_server_s_ids_are_not_taken_for_the_examples_ids(write):
+    rows = [["id", "reference"], *([n, f"At {n}."] for n in range(1, 9))]
+    examples = read_dataset(write("d.csv", delimited(rows))).examples()
+    said = ([n, f"req_{9 - n}", 900 - 7 * n, "x" * n] for n in range(1, 9))
+    path = write("o.csv", delimited([["id", "request_id", "latency_ms", "output"], *said]))
+    assert [one.text for one in read_outputs(path, examples)] == ["x" * n for n in range(1, 9)]

@@ -9,6 +9,7 @@ import pytest
 
 import evalsite
 from evalsite.corpus.questions import ColumnsNeeded
+from evalsite.errors import InputError
 from evalsite.judgements.reading import read_ratings
 from evalsite.judgements.unpacking import unpack_table
 from tests.judgements.test_unfamiliar_names import TABLE, numbers
@@ -265,9 +266,25 @@ def test_the_annotators_mean_beside_their_columns_is_left_out(write, mean):
         evalsite.ratings(path, columns={"wide": "{id}_{criterion}"})
 
 
-def test_a_numbered_subject_is_who_rated(write):
-    table = TABLE.assign(subject=pd.factorize(TABLE.annotator)[0] + 1).drop(columns="annotator")
-    assert plain(write, table) == plain(write, TABLE)
+def test_a_system_may_be_named_for_a_mean(write):
+    table = TABLE.assign(system=TABLE.system.map({"a": "base", "b": "mean-pool"}))
+    people = table.annotator.map({"kim": 1, "lee": 2, "mo": 3}).astype(str)
+    named = table.assign(name=table.system + "_rater" + people + "_fluency")
+    wide = named.pivot(index="id", columns="name", values="fluency").assign(check="ok")
+    board = evalsite.ratings(write("r.csv", wide.to_csv()), columns={"unused": "check"})
+    assert numbers(board) == plain(write, table)
+
+
+def test_numbers_that_stop_short_of_the_scale_are_asked_about(write):
+    table = TABLE.assign(who=TABLE.index // 7 % 2 + 1).drop(columns="annotator")
+    with pytest.raises(ColumnsNeeded, match=r"'who' may or may not hold ratings.*annotator=NAME"):
+        plain(write, table.drop_duplicates(["id", "system"]))
+
+
+def test_a_system_that_is_better_is_not_taken_for_a_side(write):
+    rows = [f"{n},Model {'AB'[n % 2]},Model {'BA'[n % 2]},Model A is better" for n in range(9)]
+    with pytest.raises(InputError, match="could be a side or a system"):
+        evalsite.ratings(write("r.csv", "\n".join(["id,left,right,winner", *rows])))
 
 
 def test_a_form_s_grid_of_words_is_read_like_one_of_numbers(write):
@@ -283,7 +300,7 @@ def test_a_form_s_grid_of_words_is_read_like_one_of_numbers(write):
 def test_the_side_that_was_chosen_in_label_studio_is_the_winner(write, form):
     table = votes(["xy", "xz"]).query("winner != 'tie'").reset_index(drop=True)
     sides = table.winner.map({"a": "left", "b": "right"})
-    given = {"criteria": "result.best"} if form == "choices" else {}
+    given = {"winner": {"graded": "winner", "csv": "best"}.get(form, "result.best")}
     if form == "graded":
         text = table.assign(winner=sides.str.title() + " is much better").to_csv(index=False)
     elif form == "csv":
@@ -298,7 +315,7 @@ def test_the_side_that_was_chosen_in_label_studio_is_the_winner(write, form):
             data = {"item": row.id, "system_a": row.system_a, "system_b": row.system_b}
             answer = {"completed_by": row.annotator, "result": result}
             tasks.append({"id": number, "data": data, "annotations": [answer]})
-        text, given = json.dumps(tasks), given | {"id": "data.item"}
+        text = json.dumps(tasks)
     board = evalsite.ratings(write("r", text), columns=given, readings=(readings := []))
     assert [*numbers(board).values()] == [*plain(write, table).values()]
     assert ("'why' (textarea)" in readings[0].how()) == text.startswith("[")

@@ -72,9 +72,28 @@ def test_two_rows_of_names_are_filled_in(project, editor):
 
 def test_a_corrected_file_of_ratings_takes_the_refused_one_s_name(project, editor):
     with_outputs(project, editor)
-    for rating in "4 or 5", "4":
-        send_ratings(project, editor, f"id,system,fluency\nq1,a,3\nq2,a,2\nq1,b,{rating}\n")
+    for rows in "", "q1,a,3\nq2,a,2\nq1,b,4\n":
+        send_ratings(project, editor, f"id,system,fluency\n{rows}")
     study = project.studies.get()
     assert (study.name, study.count_ratings()) == ("r", 3)
     send_ratings(project, editor, "id,system,fluency\nq1,a,1\n")
     assert project.studies.get() == study
+
+
+def test_a_file_that_is_answered_with_another_keeps_its_own_sheet_and_header_row(project, editor):
+    add_dataset(project, DATA, name="d.csv")
+    rows = [["id", "said"], ["q1", "Hello you"], ["q2", "Bye now"]]
+    send_outputs(project, editor, "a.xlsx", workbook(One=rows))
+    send_outputs(project, editor, "b.xlsx", workbook(Two=[["Results"], *rows]))
+    asked = Asked(project, editor, "a.xlsx")
+    (other,) = editor.get(asked.address).context["alike"]
+    asked.change(response="said")
+    asked.confirm(alike=other.pk)
+    assert names_run(project) == ["a", "b"]
+
+
+def test_a_file_of_ratings_that_waits_for_an_answer_is_not_replaced(project, editor):
+    with_outputs(project, editor)
+    for name in "wit", "fluency":
+        send_ratings(project, editor, f"id,system,{name}\nq1,a,3\nq1,b,2\n")
+    assert project.studies.get().job.result["question"]["header"][-1] == "wit"

@@ -35,11 +35,12 @@ def ask_if_row_key(table: Table, position: int, used: list[int]) -> None:
 
 
 def has_shuffled_numbers(table: Table, position: int) -> bool:
-    """Examples without ids count from 1, so outputs with these numbers would fit the wrong ones."""
+    """Outputs that have these numbers, or are sorted by them, would fit the wrong examples."""
     if not as_text(table.cells(position, 1)[0]).isdecimal():
         return False
     values = list(dict.fromkeys(map(as_text, table.cells(position))))
-    numbers = list(map(str, range(1, len(values) + 1)))
+    first = int("0" not in values)
+    numbers = list(map(str, range(first, first + len(values))))
     return len(values) > 3 and values != numbers and set(values) == set(numbers)
 
 

@@ -59,14 +59,17 @@ def columns(request: MemberRequest, job_id: int) -> HttpResponse:
             else response
         )
     data = request.POST or (request.GET if "shown" in request.GET else None)
-    alike = {other: other.result["question"]["file"] for other in asked_alike(job)}
     form = QuestionForm(question, earlier_answer(job), data)
+    alike = {other: other.result["question"]["file"] for other in asked_alike(job)}
+    if alike and not form.has_layout_as_asked():
+        alike = {}
     ticked = [other for other in alike if not data or str(other.pk) in data.getlist("alike")]
     if request.POST and form.is_valid() and form.is_current and not form.preview.problem:
         try:
             with transaction.atomic():
-                for asking in (job, *ticked):
-                    answer_question(asking, form.answer, is_form=True)
+                answer_question(job, form.answer, is_form=True)
+                for other in ticked:  # Each keeps its own sheet and header row.
+                    answer_question(other, {"columns": form.answer["columns"]}, is_form=True)
         except InputError as error:
             form.add_error(None, str(error))
         else:
