@@ -27,7 +27,7 @@ _HIDDEN = re.compile(
 # What travels with a corpus without being part of it.
 _COMPANION = re.compile(
     r"(readme|licen[cs]e|notice|copying|citation|changelog|authors|requirements)([-_.].*)?"
-    r"|(schema|ontology|dummy_data|shuffled_dial_ids|dataset_infos?)\.json"
+    r"|(schema|ontology|dummy_data|shuffled_dial_ids|dataset_infos?|dataset_dict)\.json"
     r"|.*_entities\.json"
     r"|.*\.(md|rst|pdf|html?|docx?|bib|py|ipynb|sh|png|jpe?g|gif|svg|ya?ml|toml|cff|log)",
     re.IGNORECASE,

@@ -10,6 +10,7 @@ import msgspec
 from evalsite.corpus import output_checks
 from evalsite.corpus.choices import Choices
 from evalsite.corpus.columns import OUTPUT_FIELDS
+from evalsite.corpus.evidence import REFERENCE_KEYS, last_name
 from evalsite.corpus.extra_outputs import (
     EXTRA,
     places_by_number,
@@ -180,6 +181,7 @@ def locate_outputs(table: Table) -> tuple[dict[str, int], list[int]]:
 
 def _likely(table: Table, claims: list[int]) -> str:
     named = [] if claims else output_checks.named_as_outputs(table, range(len(table.header)))
+    named = [at for at in named if last_name(table, at) not in REFERENCE_KEYS]
     return f" By their names, that may be response={quote(table.name_all(named))}." if named else ""
 
 

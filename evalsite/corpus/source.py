@@ -35,6 +35,7 @@ _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password. Save it as xlsx or CSV",
     b"ARROW1": "an Arrow file. Save it as Parquet",
     b"\xff\xff\xff\xff": "an Arrow file. Save it as Parquet",
+    b"SQLite format 3": "an SQLite database. Export its tables as CSV or JSON",
     b"%PDF": "a PDF. Give the table that it was made from",
     b"version https://git-lfs": "a Git LFS pointer. Fetch its content with `git lfs pull`",
 }

@@ -15,6 +15,7 @@ from evalsite.corpus.questions import option
 from evalsite.corpus.reading import some
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import Table
+from evalsite.corpus.two_headers import with_joined_names
 
 _CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,9})""")
 # Any number format other than General (0) and Text (49).
@@ -60,7 +61,7 @@ def read_sheet(source: Source) -> Table:
 
 def _pooled(source: Source, tables: dict[str, Table], must_be_alike: bool) -> Table:
     """A sheet with other columns may be a summary of the rest."""
-    names = list(tables)
+    names, tables = list(tables), {name: with_joined_names(own) for name, own in tables.items()}
     if must_be_alike and (odd := unlike_the_first(tables)):
         raise source.ask(
             f"'{names[0]}' has other columns than {some(odd)}.",

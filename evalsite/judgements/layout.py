@@ -3,6 +3,7 @@
 from functools import cache
 from shlex import quote
 
+from evalsite.corpus import two_headers
 from evalsite.corpus.columns import (
     DATASET_FIELDS,
     OUTPUT_FIELDS,
@@ -18,7 +19,7 @@ from evalsite.corpus.pooling import SHEET_COLUMN
 from evalsite.corpus.reading import some
 from evalsite.corpus.table import BETWEEN
 from evalsite.errors import InputError
-from evalsite.judgements import summaries, two_headers, usual_names, wide
+from evalsite.judgements import summaries, usual_names, wide
 from evalsite.judgements.cells import Cells
 from evalsite.judgements.criteria import ask_if_people, choose_criteria, may_be_criterion
 from evalsite.judgements.joint import add_joint_columns
@@ -121,7 +122,7 @@ class Layout:
                 advice=f"Add {options}, with commas between the NAMEs if it takes several columns. "
                 "If the names of the columns hold them, add a pattern such as "
                 f"--column wide={self._likely_pattern(free, lacking)}."
-                + " If each row is an example of its own, add --column id=." * ("id" in lacking)
+                + self._to_do_without_ids() * ("id" in lacking)
                 + f" For a single system, add --column system=. {TO_COMPARE}"
                 * ("system" in lacking),
             )
@@ -141,6 +142,12 @@ class Layout:
         if is_one_response and not accepts_the_rest(table):
             shown = [*free, *(self.found[field] for field in ["response"] if field in self.found)]
             ask_if_choices(table, shown, self.describing_and_rated()[1])
+
+    def _to_do_without_ids(self) -> str:
+        advice = " If each row is an example of its own, add --column id=."
+        if name := self.table.found.get("dialogue_id"):
+            advice += f" If each dialogue is one, add --column id={quote(name)}."
+        return advice
 
     def _likely_pattern(self, free: list[int], lacking: list[str]) -> str:
         names = [wide.short_name(self.table, at) for at in free if self.cells(at).is_numeric]

@@ -19,6 +19,7 @@ from evalsite.corpus.reading import Reading, some
 from evalsite.corpus.source import Source
 from evalsite.corpus.table import BETWEEN, JOINED_BY, Table
 from evalsite.corpus.tables import read_table
+from evalsite.corpus.two_headers import with_joined_names
 from evalsite.errors import InputError
 from evalsite.judgements import (
     compared_texts,
@@ -53,7 +54,6 @@ from evalsite.judgements.rated_table import COLUMNS, RatedTable, by_criterion
 from evalsite.judgements.repeats import REPEATS, counted_once, has_repeats, said_of_repeats
 from evalsite.judgements.row_keys import ask_if_finer_id
 from evalsite.judgements.table import Answers, Judgements, is_answered
-from evalsite.judgements.two_headers import with_joined_names
 from evalsite.judgements.unexplained import UNUSED, ask_if_unexplained, named_unused
 from evalsite.judgements.units import (
     ask_if_in_two_dialogues,

@@ -221,9 +221,10 @@ def told_apart(
             "dialogue_id": dialogues,
         }
     for name, own in differing.items():
-        (first,) = ids[np.flatnonzero(_differing(answered, own))[:1]].tolist()
+        (first,) = ids[(odd := np.flatnonzero(_differing(answered, own)))[:1]].tolist()
         problem = f"rows of one system with the id '{first}' differ in {name}"
-        if layout.export.tool and own is responses:  # A tool's export says itself what was rated.
+        # A tool's export says itself what was rated, so a few such rows are slips in its input.
+        if layout.export.tool and own is responses and 10 * len(odd) < len(rows):
             table.source.reading.notes.append(f"The {problem}, and count as one response's.")
             continue
         raise table.ask(

@@ -23,9 +23,10 @@ from evalsite.corpus.readers.list_cells import LISTS
 from evalsite.corpus.readers.registry import reader_for
 from evalsite.corpus.readers.turns import SYSTEM_SPEAKER
 from evalsite.corpus.source import Source
-from evalsite.corpus.systems import SYSTEM
+from evalsite.corpus.systems import SYSTEM, usual_columns
 from evalsite.corpus.table import BETWEEN
 from evalsite.corpus.tables import read_table
+from evalsite.corpus.two_headers import HEADERS
 from evalsite.corpus.workbooks import open_sheets
 from evalsite.errors import InputError
 from evalsite.judgements.directions import DIRECTIONS
@@ -34,7 +35,6 @@ from evalsite.judgements.preference_files import ALWAYS
 from evalsite.judgements.reading import read_rated_table
 from evalsite.judgements.several_files import add_file_column
 from evalsite.judgements.table import Judgement
-from evalsite.judgements.two_headers import HEADERS
 from evalsite.judgements.unexplained import UNUSED
 
 ROWS = 5
@@ -165,6 +165,8 @@ def _outputs(source: Source) -> list[Item]:
     found, columns = locate_outputs(table)
     keys = {name: table.texts(found.get(name)) for name in ("id", "position", "dialogue_id")}
     naming = table.chosen(SYSTEM, source.columns.get(SYSTEM, ""), several=True)
+    if SYSTEM not in source.columns:
+        naming = usual_columns(table)[:1]
     systems = list(map(table.texts, naming))
     titles = {at: table.header[at] if len(columns) > 1 else "Response" for at in columns}
     responses = {title: responses_in(table, at) for at, title in titles.items()}

@@ -196,7 +196,7 @@ class QuestionForm(Form):
                 if name in self.never_implied:
                     choices.insert(1, (NONE_AT_ALL, NONE_MEANS[self.kind, name]))
                 self.fields[name] = forms.ChoiceField(choices=choices, **about)
-            if boxes := self.further.get(name):
+            if (boxes := self.further.get(name)) and set(self.own_header) - self._taken():
                 words = FURTHER[self.kind, name]
                 self.fields[boxes] = _boxes(self.own_header, *words, self._taken())
 

@@ -334,3 +334,17 @@ def test_columns_that_are_named_like_outputs_are_offered(read):
     table = pd.DataFrame({"gold": GOLD, "pred_t5": SAID, "pred_bart": SAID})
     with pytest.raises(InputError, match="may be response=pred_t5,pred_bart"):
         read("o.csv", table.to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"d.db": b"SQLite format 3\0\xff"}, "an SQLite database"),
+        ({"dataset_dict.json": '{"splits": []}', "test/d.arrow": b"\xff" * 8}, "an Arrow file"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(write, tmp_path, files, cause):
+    for name, content in files.items():
+        write(f"data/{name}", content)
+    with pytest.raises(InputError, match=cause):
+        read_dataset(tmp_path / "data")

@@ -319,3 +319,22 @@ def test_the_side_that_was_chosen_in_label_studio_is_the_winner(write, form):
     board = evalsite.ratings(write("r", text), columns=given, readings=(readings := []))
     assert [*numbers(board).values()] == [*plain(write, table).values()]
     assert ("'why' (textarea)" in readings[0].how()) == text.startswith("[")
+
+
+def test_pooled_sheets_may_each_have_two_rows_of_names(tmp_path, write):
+    with pd.ExcelWriter(path := tmp_path / "r.xlsx") as book:
+        for name, own in TABLE.groupby("annotator"):
+            wide = own.pivot(index="id", columns="system", values=["fluency"])
+            wide.swaplevel(axis=1).to_excel(book, sheet_name=name)
+    columns = {"headers": "2", "annotator": "sheet"}
+    board = evalsite.ratings(path, sheet="*", header_row=1, columns=columns)
+    assert numbers(board) == plain(write, TABLE)
+
+
+def test_an_export_whose_ids_cover_many_responses_is_asked_about(write):
+    table = TABLE.rename(columns={"annotator": "WorkerId", "fluency": "Answer.fluency"})
+    table = table.rename(columns={"id": "Input.id", "system": "Input.system"})
+    table = table.assign(HITId=TABLE.id, AssignmentId=TABLE.index)
+    table["Input.response"] = TABLE.annotator.map("It leaves with {}.".format)
+    with pytest.raises(ColumnsNeeded, match="differ in their responses"):
+        plain(write, table)

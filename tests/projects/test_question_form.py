@@ -38,7 +38,7 @@ def test_some_sheets_are_pooled(project, editor):
     send_outputs(project, editor, "o.xlsx", workbook(t5=rows, old=rows, gpt=rows))
     asked = Asked(project, editor)
     asked.change(sheet="t5")
-    assert "sheet" in asked.change(further_sheets=["gpt"]).header
+    assert asked.change(further_sheets=["gpt"]).items[-1]["System"] == "gpt"
     asked.confirm()
     assert names_run(project) == ["gpt", "t5"]
 

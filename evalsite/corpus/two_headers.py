@@ -13,7 +13,7 @@ def with_joined_names(table: Table) -> Table:
     """The names become `UPPER/LOWER`. A merged cell has its text only in its first column."""
     if (said := table.source.columns.get(HEADERS, "")) not in ("", "1", "2"):
         raise table.source.ask(f"'{HEADERS}' must be 1 or 2.")
-    if said != "2" or len(table) < 3:
+    if said != "2" or len(table) < 3 or table.owners is not None:  # Sheets are joined, then pooled.
         return table
     positions, (lower, third) = range(len(table.header)), table.preview()[:2]
     upper = accumulate(table.names, _filled)
@@ -27,7 +27,8 @@ def with_joined_names(table: Table) -> Table:
     if has_index := has_index and not re.search(r"\d", "".join(index)):
         names[: len(index)] = index
     rest = table.take(range(1 + has_index, len(table)))
-    table.source.reading.notes.append("The next row names the columns too.")
+    if (note := "The next row names the columns too.") not in table.source.reading.notes:
+        table.source.reading.notes.append(note)
     return Table(table.source, names, list(map(rest.cells, positions)), rest.numbers)
 
 
