@@ -77,7 +77,7 @@ def read_delimited(source: Source) -> Table | None:
     names, rows, numbers = rows[0], rows[1:], numbers[1:]
     if list(names) == ["", "0"]:  # pandas' names for the index and for a Series that has none
         names = ["", "response"]
-    elif _has_row_names(names, rows):
+    elif _has_row_names(source, separator, names, rows):
         names = ["", *names]
     elif separator == ",":
         _refuse_shifted_rows(source, len(names), numbers, rows)
@@ -210,10 +210,19 @@ def _rows(source: Source, skipped: int, separator: str) -> tuple[list[int], list
     )
 
 
-def _has_row_names(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+def _has_row_names(
+    source: Source, separator: str, names: Sequence[str], rows: Sequence[Sequence[str]]
+) -> bool:
     """R's `write.table` numbers the rows, and gives those numbers no cell in the header."""
-    numbered = enumerate(filter(None, rows), 1)
-    return len(rows) > 1 and all(len(r) == len(names) + 1 and r[0] == str(n) for n, r in numbered)
+    if len(rows) < 2 or not all(len(row) == len(names) + 1 for row in rows if row):
+        return False
+    numbers = [row[0] for row in rows if row]
+    if not any(row[-1] for row in rows if row):
+        return False  # Each line only ends in a separator.
+    if f'\n"{numbers[0]}"{separator}' in source.head:  # Sorted rows keep their numbers.
+        return all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
+    # Without quotes, a comma in every text would look the same.
+    return separator != "," and numbers == list(map(str, range(1, len(numbers) + 1)))
 
 
 def _refuse_shifted_rows(

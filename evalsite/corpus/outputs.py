@@ -27,7 +27,7 @@ from evalsite.corpus.output_counts import ABSENT, require_count
 from evalsite.corpus.output_files import ask_if_only_in_order, is_empty_part, pooled_files
 from evalsite.corpus.output_ids import ask_if_rival_ids
 from evalsite.corpus.output_texts import responses_in, to_responses
-from evalsite.corpus.questions import asking
+from evalsite.corpus.questions import ColumnsNeeded, asking
 from evalsite.corpus.readers.listed_turns import table_of_turns
 from evalsite.corpus.readers.parallel import is_named_as_references
 from evalsite.corpus.reading import Reading, some
@@ -38,7 +38,6 @@ from evalsite.corpus.tables import read_table
 
 _SETTINGS = (SYSTEM, output_checks.KEEP, output_checks.MISSING, ABSENT, EXTRA, WITHOUT, ROWS)
 QUESTIONED = [*OUTPUT_FIELDS, *_SETTINGS]
-_NO_RESPONSE = "there is no column for the response"
 
 
 class _Line(msgspec.Struct, omit_defaults=True):
@@ -169,9 +168,7 @@ def locate_outputs(table: Table) -> tuple[dict[str, int], list[int]]:
     responses = table.claims(OUTPUT_FIELDS, chosen, ["response"])["response"]
     if not responses or (len(responses) > 1 and "response" not in chosen):
         table.refuse_spilled()
-        names = " and ".join(f"'{table.header[position]}'" for position in responses)
-        problem = f"the response could be in {names}" if names else _NO_RESPONSE
-        raise table.ask(f"{problem}.", advice=output_checks.TO_CHOOSE + _likely(table, responses))
+        raise _ask_for_responses(table, responses)
     found = table.locate(OUTPUT_FIELDS, [], chosen | {"response": table.name_all(responses[:1])})
     table.found["response"] = table.name_all(responses)
     if given.get(SYSTEM):
@@ -179,10 +176,18 @@ def locate_outputs(table: Table) -> tuple[dict[str, int], list[int]]:
     return found, responses
 
 
-def _likely(table: Table, claims: list[int]) -> str:
-    named = [] if claims else output_checks.named_as_outputs(table, range(len(table.header)))
-    named = [at for at in named if last_name(table, at) not in REFERENCE_KEYS]
-    return f" By their names, that may be response={quote(table.name_all(named))}." if named else ""
+def _ask_for_responses(table: Table, claims: list[int]) -> ColumnsNeeded:
+    advice = output_checks.TO_CHOOSE
+    if claims:
+        names = " and ".join(f"'{table.header[position]}'" for position in claims)
+        return table.ask(f"the response could be in {names}.", advice=advice)
+    named = output_checks.named_as_outputs(table, range(len(table.header)))
+    likely = table.name_all([at for at in named if last_name(table, at) not in REFERENCE_KEYS])
+    return table.ask(
+        "there is no column for the response.",
+        advice=advice + f" By their names, that may be response={quote(likely)}." * bool(likely),
+        suggests={"response": likely} if likely else {},
+    )
 
 
 def _is_from_pipeline(table: Table) -> bool:

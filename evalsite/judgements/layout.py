@@ -11,6 +11,7 @@ from evalsite.corpus.columns import (
     REFERENCE_NAMES,
     Fields,
     key,
+    words_in,
 )
 from evalsite.corpus.filtering import WITHOUT
 from evalsite.corpus.lists import ROWS
@@ -24,7 +25,7 @@ from evalsite.judgements.cells import Cells
 from evalsite.judgements.criteria import ask_if_people, choose_criteria, may_be_criterion
 from evalsite.judgements.joint import add_joint_columns
 from evalsite.judgements.lists import parts_of_lists
-from evalsite.judgements.metadata import is_metadata, is_quality
+from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.preference_files import (
     COMPARING,
     OUTCOMES,
@@ -64,7 +65,7 @@ SETTINGS = (
 )
 FIELDS: Fields = {
     **RATING_FIELDS,
-    "criterion": "criterion criteria aspect dimension metric | variable",
+    "criterion": "criterion criteria aspect dimension metric | variable measure",
     **_TEXTS,
     "criteria": "",
 }
@@ -117,11 +118,14 @@ class Layout:
         needed = ["id"] if has_system else ["id", "system"]
         if lacking := [field for field in needed if not self._has(field)]:
             options = " ".join(f"--column {field}=NAME" for field in lacking)
+            likely = self._likely_pattern(free) * ("system" in lacking)
+            pattern = likely or "_".join(f"{{{field}}}" for field in lacking)
             raise table.ask(
-                f"there is no column for the {' or the '.join(lacking)}.",
+                f"there is no column for the {' or the '.join(lacking)}."
+                + f" The names of the columns may follow the pattern {likely}." * bool(likely),
                 advice=f"Add {options}, with commas between the NAMEs if it takes several columns. "
                 "If the names of the columns hold them, add a pattern such as "
-                f"--column wide={self._likely_pattern(free, lacking)}."
+                f"--column wide={pattern}."
                 + self._to_do_without_ids() * ("id" in lacking)
                 + f" For a single system, add --column system=. {TO_COMPARE}"
                 * ("system" in lacking),
@@ -149,10 +153,11 @@ class Layout:
             advice += f" If each dialogue is one, add --column id={quote(name)}."
         return advice
 
-    def _likely_pattern(self, free: list[int], lacking: list[str]) -> str:
-        names = [wide.short_name(self.table, at) for at in free if self.cells(at).is_numeric]
-        evident = wide.evident_pattern([name for name in names if is_quality(name)], ["system"])
-        return evident * ("system" in lacking) or "_".join(f"{{{field}}}" for field in lacking)
+    def _likely_pattern(self, free: list[int]) -> str:
+        """For the names that have several parts, since another column may be the id."""
+        names = [wide.short_name(self.table, at) for at in self._may_be_rated(free, False)]
+        joined = [name for name in names if len(words_in(name)) > 1]
+        return wide.evident_pattern(joined, ["system", "annotator"])
 
     def cells_of(self, part: Part, position: int) -> Cells:
         return self.cells(position) if part.table is None else self.cells(position, part.table)

@@ -123,7 +123,7 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
         del table.found[side]
     if not columns and "winner" not in found:
         raise table.ask(
-            "there is no column for the winner.",
+            "there is no column for the winner. Several such columns are named as the criteria.",
             advice="Add --column winner=NAME. If each criterion has a column of winners, add "
             "--column criteria=NAME,NAME. If each person has one, add --column wide={annotator} "
             "too.",

@@ -169,7 +169,7 @@ def _without_means(names: Collection[str]) -> list[str]:
 
 
 def _place(texts: set[str], wanted: set[str]) -> str:
-    if all(map(is_quality, texts)):
+    if all(is_quality(text) or is_rank(text) for text in texts):
         return "criterion"
     # The end of `Fluency (1-5)` is its scale, and names no example and no system.
     if all(map(_SCALE.fullmatch, texts)):

@@ -348,3 +348,11 @@ def test_a_format_that_is_not_read_is_named(write, tmp_path, files, cause):
         write(f"data/{name}", content)
     with pytest.raises(InputError, match=cause):
         read_dataset(tmp_path / "data")
+
+
+def test_r_s_row_numbers_may_be_in_any_order(read):
+    rows = [f'"{3 * n + 2}"\t"{ASKED[n]}"\t"{SAID[n]}"' for n in (2, 0, 1)]
+    assert read("o.tsv", "\n".join(['"prompt"\t"output"', *rows])) == SAID
+    assert read("o.tsv", "id\toutput\n1\tA\t\n2\tB\t\n3\tC\t\n") == ["A", "B", "C"]
+    with pytest.raises(InputError, match="more cells than the header"):
+        read("o.csv", "id,output\n1,Yes, at noon\n2,Well, ninety\n3,Yes, you can\n")

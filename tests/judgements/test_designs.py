@@ -338,3 +338,13 @@ def test_an_export_whose_ids_cover_many_responses_is_asked_about(write):
     table["Input.response"] = TABLE.annotator.map("It leaves with {}.".format)
     with pytest.raises(ColumnsNeeded, match="differ in their responses"):
         plain(write, table)
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern"),
+    [("x/ann1,y/ann1", "{system}/{annotator}"), ("rank_x,rank_y", "{criterion}_{system}")],
+)
+def test_a_pattern_is_offered_beside_an_unfamiliar_id(write, names, pattern):
+    with pytest.raises(ColumnsNeeded) as asked:
+        evalsite.ratings(write("r.csv", f"talk,{names}\n1,1,2\n2,2,1\n"))
+    assert asked.value.problem.endswith(f"may follow the pattern {pattern}.")
