@@ -277,9 +277,10 @@ class Layout:
         if has_pattern:
             return [at for at in positions if self.cells(at).is_numeric or self.cells(at).is_words]
         named = [at for at in positions if not is_metadata(wide.short_name(self.table, at))]
-        return [at for at in named if self.cells(at).is_numeric] or [
-            at for at in named if self.cells(at).is_words and has_points(self.cells(at).words)
-        ]
+        if numeric := [at for at in named if self.cells(at).is_numeric]:
+            return numeric
+        worded = [at for at in named if self.cells(at).is_words]
+        return worded if any(has_points(self.cells(at).words) for at in worded) else []
 
     def _ask_if_unsure(self, pattern: str, names: list[str]) -> None:
         """Until the annotator is known, any part of the names could be a person."""

@@ -356,3 +356,8 @@ def test_r_s_row_numbers_may_be_in_any_order(read):
     assert read("o.tsv", "id\toutput\n1\tA\t\n2\tB\t\n3\tC\t\n") == ["A", "B", "C"]
     with pytest.raises(InputError, match="more cells than the header"):
         read("o.csv", "id,output\n1,Yes, at noon\n2,Well, ninety\n3,Yes, you can\n")
+
+
+def test_a_header_alone_is_refused(write):
+    with pytest.raises(InputError, match="holds no dialogues or examples"):
+        read_dataset(write("d.csv", "context,reference,item\n"))

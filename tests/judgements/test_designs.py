@@ -294,6 +294,9 @@ def test_a_form_s_grid_of_words_is_read_like_one_of_numbers(write):
     path = write("r.csv", table.map(lambda point: words[point - 1]).to_csv())
     board = evalsite.ratings(path, columns={"points": ",".join(words)})
     assert numbers(board) == plain(write, TABLE)
+    path.write_text(path.read_text().replace("Neutral", "Hard to tell", 1))
+    with pytest.raises(InputError, match=r"(?i)hard to tell"):
+        evalsite.ratings(path, columns={"points": ",".join(words)})
 
 
 @pytest.mark.parametrize("form", ["pairwise", "choices", "csv", "graded"])

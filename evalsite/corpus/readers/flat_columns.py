@@ -129,7 +129,7 @@ def _ask_if_own_numbers(table: Table, used: list[int]) -> None:
     """Outputs and ratings with these numbers would be joined to the rows' numbers instead."""
     for position in [at for at in range(len(table.header)) if at not in used]:
         top, name = list(map(as_text, table.cells(position, 200))), table.header[position]
-        if not top[0].strip().isdecimal() or len(set(top)) < len(top):
+        if not "".join(top[:1]).strip().isdecimal() or len(set(top)) < len(top):
             continue
         values = list(map(as_text, table.cells(position)))
         if len(set(values)) < len(values) or values == list(map(str, table.places())):
