@@ -26,14 +26,15 @@ settings.register_profile("long", settings.get_profile("seeded"), max_examples=1
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 # A long file that started last would keep one core busy while the others had nothing to do.
-LONG = ("tests/journeys/", "tests/test_access.py", "tests/backups/", "tests/stored/")
+LONG = ("tests/journeys/", "tests/test_access.py", "tests/stored/")
+LONG += tuple(f"tests/integration/test_{name}" for name in ("faults", "dstc9", "backups", "second"))
+
+gc.set_threshold(50_000)  # Importing the tests makes millions of objects, which all stay alive.
 
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.nodeid.startswith(LONG))
-    # By now torch and much else is imported, which every full collection would walk through.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    gc.freeze()  # Otherwise every full collection would walk through torch's objects.
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import django
 SLOW_IMPORTS = ["evalsite.celery", "celery.signals", "scipy.special", "rapidfuzz.process"]
 SLOW_IMPORTS += [f"evalsite.corpus.{name}" for name in ("delimited", "fairseq", "json_tables")]
 
+gc.set_threshold(50_000)  # Importing, and reading a file, make many objects and hardly any cycles.
 os.dup2(2, 1)  # Libraries print, and standard output is kept for the launcher's messages.
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # The job's page shows progress.
 django.setup()
@@ -22,4 +23,3 @@ readers = import_module("evalsite.corpus.readers.registry").READERS
 for name in readers.built_in:
     readers.load(name)
 gc.freeze()  # Otherwise each job's first garbage collection would copy every page.
-gc.set_threshold(50_000)  # Reading a file makes many objects, and hardly any cycles.

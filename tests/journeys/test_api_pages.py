@@ -3,7 +3,8 @@ from playwright.sync_api import expect
 from tests.support.site import serious_accessibility_faults
 
 
-def test_a_token_is_made_and_tried_in_the_reference(site, new_page):
+def test_a_token_is_made_and_tried_in_the_reference(site_without_models, new_page):
+    site = site_without_models
     page, addresses = new_page(), []
     page.on("request", lambda request: addresses.append(request.url))
     page.goto(site.first_link)

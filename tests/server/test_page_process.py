@@ -8,7 +8,8 @@ from tests.support.site import wait_for
 from tests.support.visitors import Researcher
 
 
-def test_pages_run_apart_from_saves_and_come_back_after_a_kill(site):
+def test_pages_run_apart_from_saves_and_come_back_after_a_kill(site_without_models):
+    site = site_without_models
     researcher = Researcher(site).new_project()
     rows = [{"context": f"{n} " * 5000, "reference": f"Answer {n}"} for n in range(1500)]
     researcher.add_dataset("long.jsonl", "\n".join(map(json.dumps, rows)).encode())

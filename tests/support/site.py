@@ -125,6 +125,12 @@ def site(tmp_path):
         yield running
 
 
+@pytest.fixture
+def site_without_models(tmp_path):
+    with Site(migrated(tmp_path / "site"), "--queue", "cpu") as running:
+        yield running
+
+
 @pytest.fixture(scope="module")
 def browser():
     """For one module only: while Playwright's event loop runs, Django's ORM refuses to."""

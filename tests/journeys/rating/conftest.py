@@ -39,7 +39,7 @@ numbers = count(1)
 
 @pytest.fixture(scope="package")
 def lab(tmp_path_factory):
-    with Site(migrated(tmp_path_factory.mktemp("rating") / "site")) as site:
+    with Site(migrated(tmp_path_factory.mktemp("rating") / "site"), "--queue", "cpu") as site:
         site.python(FILL)
         yield site
 

@@ -213,7 +213,10 @@ def export(page, folder):
                 assert cell["rank"] == own["rank"]
 
 
-def test_from_dstc9s_files_to_a_published_table(shared_data, site, new_page, tmp_path):
+def test_from_dstc9s_files_to_a_published_table(
+    shared_data, site_without_models, new_page, tmp_path
+):
+    site = site_without_models
     page, data = new_page(), shared_data / "dstc9"
     load(page, site, data)
     read_the_table(page, data)
