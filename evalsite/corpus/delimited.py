@@ -217,12 +217,17 @@ def _has_row_names(
     if len(rows) < 2 or not all(len(row) == len(names) + 1 for row in rows if row):
         return False
     numbers = [row[0] for row in rows if row]
-    if not any(row[-1] for row in rows if row):
-        return False  # Each line only ends in a separator.
     if f'\n"{numbers[0]}"{separator}' in source.head:  # Sorted rows keep their numbers.
         return all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
-    # Without quotes, a comma in every text would look the same.
-    return separator != "," and numbers == list(map(str, range(1, len(numbers) + 1)))
+    if numbers != list(map(str, range(1, len(numbers) + 1))):
+        return False
+    if not any(row[-1] for row in rows if row):
+        raise source.error(
+            None,
+            "every row has one cell more than the header. Either the first is R's row number, or "
+            "the line ends in a needless separator. Remove the one or the other.",
+        )
+    return separator != "," or ", " not in source.head  # A comma in every text looks the same.
 
 
 def _refuse_shifted_rows(

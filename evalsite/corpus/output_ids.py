@@ -19,7 +19,7 @@ _HASH = re.compile(r"[0-9a-fA-F-]{8,}")
 _FEWEST = 6  # Fewer scores may all differ by chance.
 _MEASURES = keys_of(
     "tokens token toks len length chars characters words size bytes count cost score ms ns time "
-    "seconds latency duration elapsed created timestamp date seed step"
+    "seconds latency duration elapsed created timestamp date seed step ttft hash"
 )
 # A server gives each answer an id of its own, which says nothing of the example.
 _OF_ANSWERS = keys_of("request response completion generation output message trace run")

@@ -13,7 +13,7 @@ def with_joined_names(table: Table) -> Table:
     """The names become `UPPER/LOWER`. A merged cell has its text only in its first column."""
     if (said := table.source.columns.get(HEADERS, "")) not in ("", "1", "2"):
         raise table.source.ask(f"'{HEADERS}' must be 1 or 2.")
-    if said != "2" or len(table) < 3 or table.owners is not None:  # Sheets are joined, then pooled.
+    if said != "2" or len(table) < 2 or table.owners is not None:  # Sheets are joined, then pooled.
         return table
     positions, (lower, third) = range(len(table.header)), table.preview()[:2]
     upper = accumulate(table.names, _filled)

@@ -22,6 +22,7 @@ from evalsite.judgements.worded_scales import in_order
 
 ENOUGH_ROWS = 20  # to tell from the values that a column is no rating
 _VAGUE = frozenset(["overall", "total", "score", "scores", "rating", "ratings", "label"])
+_PEOPLE = frozenset(["subject", "subj", "person", "who", "expert", "student"])
 _IF_ANNOTATOR = " If one of them says who rated, add --column annotator=NAME."
 _NUMBERED = re.compile(r"(\D+?)([ _.-]?)\d{1,2}")
 
@@ -190,6 +191,8 @@ def _may_be_names(
 ) -> bool:
     """Numbers that name people or places don't fit the scale, or are too even for ratings."""
     own = cells[position]
+    if "annotator" not in groups and own.name.lower() in _PEOPLE:
+        return True
     others = [max(cells[at].numbers.values(), default=0) for at in criteria if at != position]
     if len(own.table) < ENOUGH_ROWS or not own.numbers or not others:
         return False

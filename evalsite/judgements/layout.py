@@ -257,6 +257,8 @@ class Layout:
         if not pattern and not lacking:
             return []
         rated = criteria or self._may_be_rated(self.export.answers or free, bool(pattern))
+        if not (is_listed := bool(criteria and pattern)):
+            rated = wide.without_means(table, rated)
         if not pattern:
             names = [wide.short_name(table, position) for position in rated]
             if not (pattern := wide.evident_pattern(names, lacking)):
@@ -265,8 +267,7 @@ class Layout:
         table.found["wide"] = pattern
         unused = named_unused(table)
         parts = wide.parts_by_pattern(table, [at for at in rated if at not in unused], pattern)
-        if not (criteria and table.source.columns.get("wide")):
-            # The raters' mean often stands beside their columns.
+        if not is_listed:  # A mean may also stand beside people's own names.
             people = [
                 one for one in parts if not summaries.names_mean(one.texts.get("annotator", ""))
             ]
@@ -277,10 +278,11 @@ class Layout:
         if has_pattern:
             return [at for at in positions if self.cells(at).is_numeric or self.cells(at).is_words]
         named = [at for at in positions if not is_metadata(wide.short_name(self.table, at))]
-        if numeric := [at for at in named if self.cells(at).is_numeric]:
-            return numeric
-        worded = [at for at in named if self.cells(at).is_words]
-        return worded if any(has_points(self.cells(at).words) for at in worded) else []
+        numeric = [at for at in named if self.cells(at).is_numeric]
+        words = {at: self.cells(at).words for at in named if self.cells(at).is_words}
+        scales = [at for at, own in words.items() if len(own) > 1 and has_points(own)]
+        # In a grid of words, one column may also have a word that is no point of the scale.
+        return sorted({*numeric, *(words if scales and not numeric else scales)})
 
     def _ask_if_unsure(self, pattern: str, names: list[str]) -> None:
         """Until the annotator is known, any part of the names could be a person."""

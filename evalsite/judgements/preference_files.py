@@ -55,8 +55,8 @@ _TIE = re.compile(
     r"tied?|draw|equal|(aboutthe|the)?same|both|neither|(tieboth|both|equally)(bad|good)|no(preference|difference)"
 )
 _HOW_MUCH = re.compile(
-    r"(?i)(?<=\w)[ _-]?(is|was)?[ _-]?"
-    r"(slightly|somewhat|clearly|much|significantly)?[ _-]?better\.?$"
+    r"(?i)(?<=\w)[\W_]{0,3}(is|was)?[\W_]?"
+    r"(slightly|somewhat|clearly|much|significantly)?[\W_]?better\W?$"
 )
 _SIDE = re.compile(r"(?i:(?<![a-z])(a|b|left|right)(?![a-z]))|(?<=[a-z])[AB]\b|[012]")
 _NO_ANSWER = frozenset(["-", "na", "n/a", "nan", "null"])

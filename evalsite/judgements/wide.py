@@ -73,8 +73,8 @@ def parts_by_pattern(table: Table, positions: Collection[int], pattern: str) -> 
             )
     if not parts:
         raise table.source.ask(f"no column of ratings has a name like '{pattern}'.")
-    ids = _without_means([part.texts.get("id", "") for part in parts.values()])
-    if ids and all(map(_PERSON.fullmatch, ids)):
+    ids = [part.texts.get("id", "") for part in parts.values()]
+    if all(map(_PERSON.fullmatch, ids)):
         raise table.source.ask(
             f"in the pattern '{pattern}', {{id}} would be {some(ids, 2)}, which name people.",
             "Write {annotator} for it, and add --column id=NAME.",
@@ -151,10 +151,9 @@ def _pattern_of_grids(names: Collection[str], needs_id: bool) -> str:
 
 def _pattern_of_people(names: Collection[str]) -> str:
     """Such as `rater1`, `fluency_rater1` or `labels.rater_1.fluency`."""
-    names = _without_means(names)
     people = [*filter(None, map(_PERSON.fullmatch, names))]
     starts, ends = ({one[group] or "" for one in people} for group in (1, 2))
-    if not people or len(people) < len(names) or (len(ends) > 1 and len(starts) > 1):
+    if len(people) < len(names) or (len(ends) > 1 and len(starts) > 1):
         return ""
     start, end = min(starts), min(ends)
     if (not start and len(starts) > 1) or (not end and len(ends) > 1):
@@ -164,8 +163,11 @@ def _pattern_of_people(names: Collection[str]) -> str:
     return f"{{criterion}}{start[-1]}{{annotator}}{end}" if start else "{annotator}"
 
 
-def _without_means(names: Collection[str]) -> list[str]:
-    return [name for name in names if _PERSON.fullmatch(name) or not names_mean(name)]
+def without_means(table: Table, positions: list[int]) -> list[int]:
+    """Beside columns such as `rater1`, a mean that names no rater is the mean of them all."""
+    names = {position: short_name(table, position) for position in positions}
+    people = {position for position in positions if _PERSON.fullmatch(names[position])}
+    return [at for at in positions if not people or at in people or not names_mean(names[at])]
 
 
 def _place(texts: set[str], wanted: set[str]) -> str:
@@ -174,7 +176,7 @@ def _place(texts: set[str], wanted: set[str]) -> str:
     # The end of `Fluency (1-5)` is its scale, and names no example and no system.
     if all(map(_SCALE.fullmatch, texts)):
         return ""
-    if (people := _without_means(texts)) and all(map(_PERSON.fullmatch, people)):
+    if all(map(_PERSON.fullmatch, texts)):
         return "annotator"
     is_numbered = all(re.search(r"\d", text) for text in texts)
     if "id" in wanted and (is_numbered or "system" not in wanted):

@@ -353,7 +353,11 @@ def test_a_format_that_is_not_read_is_named(write, tmp_path, files, cause):
 def test_r_s_row_numbers_may_be_in_any_order(read):
     rows = [f'"{3 * n + 2}"\t"{ASKED[n]}"\t"{SAID[n]}"' for n in (2, 0, 1)]
     assert read("o.tsv", "\n".join(['"prompt"\t"output"', *rows])) == SAID
-    assert read("o.tsv", "id\toutput\n1\tA\t\n2\tB\t\n3\tC\t\n") == ["A", "B", "C"]
+    rows = [f'"{n + 1}"\t"{text}"\t""' for n, text in enumerate(SAID)]
+    assert read("o.tsv", "\n".join(['"output"\t"error"', *rows])) == SAID
+    assert read("o.csv", "id,output\n1,3,C\n2,1,A\n3,2,B\n", columns={"id": "id"}) == [*"ABC"]
+    with pytest.raises(InputError, match="R's row number, or the line ends in"):
+        read("o.tsv", "id\toutput\n1\tA\t\n2\tB\t\n3\tC\t\n")
     with pytest.raises(InputError, match="more cells than the header"):
         read("o.csv", "id,output\n1,Yes, at noon\n2,Well, ninety\n3,Yes, you can\n")
 

@@ -255,7 +255,7 @@ def test_the_pattern_in_the_advice_fits_columns_that_end_in_a_quality(write):
         evalsite.ratings(path)
 
 
-@pytest.mark.parametrize("mean", ["avg_fluency", "Mean", "mean fluency"])
+@pytest.mark.parametrize("mean", ["avg_fluency", "Mean", "fluency_mean"])
 def test_the_annotators_mean_beside_their_columns_is_left_out(write, mean):
     table = TABLE.assign(annotator=TABLE.annotator.map({"kim": 1, "lee": 2, "mo": 3}))
     table = table.pivot(index=["id", "system"], columns="annotator", values="fluency")
@@ -270,7 +270,7 @@ def test_a_system_may_be_named_for_a_mean(write):
     table = TABLE.assign(system=TABLE.system.map({"a": "base", "b": "mean-pool"}))
     people = table.annotator.map({"kim": 1, "lee": 2, "mo": 3}).astype(str)
     named = table.assign(name=table.system + "_rater" + people + "_fluency")
-    wide = named.pivot(index="id", columns="name", values="fluency").assign(check="ok")
+    wide = named.pivot(index="id", columns="name", values="fluency").assign(check="ok", mean_base=3)
     board = evalsite.ratings(write("r.csv", wide.to_csv()), columns={"unused": "check"})
     assert numbers(board) == plain(write, table)
 
@@ -305,7 +305,7 @@ def test_the_side_that_was_chosen_in_label_studio_is_the_winner(write, form):
     sides = table.winner.map({"a": "left", "b": "right"})
     given = {"winner": {"graded": "winner", "csv": "best"}.get(form, "result.best")}
     if form == "graded":
-        text = table.assign(winner=sides.str.title() + " is much better").to_csv(index=False)
+        text = table.assign(winner=sides.str.title() + " (much better)").to_csv(index=False)
     elif form == "csv":
         own = table.drop(columns="winner").assign(annotation_id=table.index, lead_time=1.5)
         text = own.assign(best='[{"selected": "' + sides + '"}]').to_csv(index=False)
@@ -351,3 +351,9 @@ def test_a_pattern_is_offered_beside_an_unfamiliar_id(write, names, pattern):
     with pytest.raises(ColumnsNeeded) as asked:
         evalsite.ratings(write("r.csv", f"talk,{names}\n1,1,2\n2,2,1\n"))
     assert asked.value.problem.endswith(f"may follow the pattern {pattern}.")
+
+
+def test_numbered_subjects_are_asked_about_though_they_fit_the_scale(write):
+    table = TABLE.drop_duplicates(["id", "system"]).drop(columns="annotator")
+    with pytest.raises(ColumnsNeeded, match="'subject' may or may not hold ratings"):
+        plain(write, table.assign(subject=table.fluency.tolist()[::-1]))
