@@ -34,7 +34,7 @@ from evalsite.judgements.preference_files import (
     ask_if_choices,
 )
 from evalsite.judgements.repeats import REPEATS
-from evalsite.judgements.row_keys import ask_if_row_key
+from evalsite.judgements.row_keys import ask_if_row_key, to_do_without_ids
 from evalsite.judgements.stray_columns import without_strays
 from evalsite.judgements.tools import Export
 from evalsite.judgements.unexplained import UNUSED, accepts_the_rest, named_unused
@@ -126,7 +126,7 @@ class Layout:
                 advice=f"Add {options}, with commas between the NAMEs if it takes several columns. "
                 "If the names of the columns hold them, add a pattern such as "
                 f"--column wide={pattern}."
-                + self._to_do_without_ids() * ("id" in lacking)
+                + to_do_without_ids(table) * ("id" in lacking)
                 + f" For a single system, add --column system=. {TO_COMPARE}"
                 * ("system" in lacking),
             )
@@ -146,12 +146,6 @@ class Layout:
         if is_one_response and not accepts_the_rest(table):
             shown = [*free, *(self.found[field] for field in ["response"] if field in self.found)]
             ask_if_choices(table, shown, self.describing_and_rated()[1])
-
-    def _to_do_without_ids(self) -> str:
-        advice = " If each row is an example of its own, add --column id=."
-        if name := self.table.found.get("dialogue_id"):
-            advice += f" If each dialogue is one, add --column id={quote(name)}."
-        return advice
 
     def _likely_pattern(self, free: list[int]) -> str:
         """For the names that have several parts, since another column may be the id."""

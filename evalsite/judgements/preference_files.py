@@ -15,7 +15,7 @@ from evalsite.judgements.joint import add_joint_columns
 from evalsite.judgements.labels import Labels
 from evalsite.judgements.metadata import is_metadata
 from evalsite.judgements.preference import KEY
-from evalsite.judgements.row_keys import ask_if_comparison_key
+from evalsite.judgements.row_keys import ask_if_comparison_key, to_do_without_ids
 from evalsite.judgements.tools import Export, plain_choice
 from evalsite.judgements.unexplained import UNUSED, accepts_the_rest, named_unused
 from evalsite.stats.samples import Floats, pair_codes
@@ -136,9 +136,10 @@ def locate(export: Export) -> tuple[dict[str, int], dict[str, int], dict[int, st
     free = table.unused([*found.values(), *winners.values(), *joint, *named_unused(table)])
     # Each row counts as an example of its own only where no other column could name them.
     is_preview = "id" in chosen and accepts_the_rest(table)  # There the job's question follows.
-    if "id" not in found and free and not (table.source.has_chosen("id") or is_preview):
-        advice = "Add --column id=NAME, or id=NAME,NAME if it takes several columns. "
-        advice += "Add --column id= if each row is an example of its own."
+    may_have_ids = bool(free) or "dialogue_id" in found
+    if "id" not in found and may_have_ids and not (table.source.has_chosen("id") or is_preview):
+        advice = "Add --column id=NAME, or id=NAME,NAME if it takes several columns."
+        advice += to_do_without_ids(table)
         raise table.ask("there is no column for the id.", "id", advice=advice, decides=["id"])
     if "id" in found and not (table.source.has_chosen("id") or export.tool):
         ask_if_comparison_key(table, found, free)

@@ -104,6 +104,13 @@ def ask_if_comparison_key(table: Table, found: Mapping[str, int], free: list[int
             raise question(table, problem, found["id"], position, False)
 
 
+def to_do_without_ids(table: Table) -> str:
+    advice = " If each row is an example of its own, add --column id=."
+    if name := table.found.get("dialogue_id"):
+        advice += f" If each dialogue is one, add --column id={quote(name)}."
+    return advice
+
+
 def _is_shared(table: Table, position: int, sharers: Codes) -> bool:
     """Often only a tenth of the examples is rated twice. Plain values also recur by chance."""
     own = table.coded(position)[1]

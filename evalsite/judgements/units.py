@@ -223,9 +223,11 @@ def told_apart(
     for name, own in differing.items():
         (first,) = ids[(odd := np.flatnonzero(_differing(answered, own)))[:1]].tolist()
         problem = f"rows of one system with the id '{first}' differ in {name}"
-        # A tool's export says itself what was rated, so a few such rows are slips in its input.
-        if layout.export.tool and own is responses and 10 * len(odd) < len(rows):
-            table.source.reading.notes.append(f"The {problem}, and count as one response's.")
+        if layout.export.tool and own is responses:  # A tool's export says itself what was rated.
+            table.source.reading.notes.append(
+                f"The {problem}, and count as one response's. That holds for "
+                f"{counted(count(answered[odd]), 'response')}."
+            )
             continue
         raise table.ask(
             f"the {problem}, so they may be different examples, or different systems.",

@@ -334,13 +334,15 @@ def test_pooled_sheets_may_each_have_two_rows_of_names(tmp_path, write):
     assert numbers(board) == plain(write, TABLE)
 
 
-def test_an_export_whose_ids_cover_many_responses_is_asked_about(write):
+def test_an_export_whose_ids_cover_several_responses_says_how_many(write):
     table = TABLE.rename(columns={"annotator": "WorkerId", "fluency": "Answer.fluency"})
     table = table.rename(columns={"id": "Input.id", "system": "Input.system"})
     table = table.assign(HITId=TABLE.id, AssignmentId=TABLE.index)
     table["Input.response"] = TABLE.annotator.map("It leaves with {}.".format)
-    with pytest.raises(ColumnsNeeded, match="differ in their responses"):
-        plain(write, table)
+    evalsite.ratings(write("r.csv", table.to_csv(index=False)), readings=(readings := []))
+    assert (
+        f"That holds for {TABLE.groupby(['id', 'system']).ngroups} responses" in readings[0].how()
+    )
 
 
 @pytest.mark.parametrize(
@@ -357,3 +359,11 @@ def test_numbered_subjects_are_asked_about_though_they_fit_the_scale(write):
     table = TABLE.drop_duplicates(["id", "system"]).drop(columns="annotator")
     with pytest.raises(ColumnsNeeded, match="'subject' may or may not hold ratings"):
         plain(write, table.assign(subject=table.fluency.tolist()[::-1]))
+
+
+def test_votes_that_name_only_their_dialogue_are_asked_about(write):
+    table = votes(["xy"])
+    path = write("r.csv", table.rename(columns={"id": "Dialog ID"}).to_csv(index=False))
+    with pytest.raises(ColumnsNeeded, match="If each dialogue is one, add --column id='Dialog ID'"):
+        evalsite.ratings(path)
+    assert numbers(evalsite.ratings(path, columns={"id": "Dialog ID"})) == plain(write, table)
