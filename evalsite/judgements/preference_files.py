@@ -290,7 +290,7 @@ def outcomes(table: Table, position: int, found: dict[str, int]) -> Floats:
     if len(unknown := np.flatnonzero(lacks_side & lacks_name)):
         (cell,) = cells[unknown[:1]].tolist()
         problem = f"'{cell[:40]}' in '{name}' is not a, b, tie, or the name of one of the systems."
-        problem += " It may be a code for the winner."
+        problem += " It may be a code for the winner. If it counts votes, write a row for each."
         raise table.source.ask(
             str(table.source.error(table.numbers[unknown[0]], problem)),
             "If it is a code, give those for a win of A, a win of B and a tie, as in "
