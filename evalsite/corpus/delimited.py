@@ -216,7 +216,8 @@ def _has_row_names(
     """R's `write.table` numbers the rows, and gives those numbers no cell in the header."""
     if len(rows) < 2 or not all(len(row) == len(names) + 1 for row in rows if row):
         return False
-    numbers = [row[0] for row in rows if row]
+    if not (numbers := [row[0] for row in rows if row]):
+        return False
     if f'\n"{numbers[0]}"{separator}' in source.head:  # Sorted rows keep their numbers.
         return all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
     if numbers != list(map(str, range(1, len(numbers) + 1))):

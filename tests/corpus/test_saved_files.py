@@ -362,6 +362,7 @@ def test_r_s_row_numbers_may_be_in_any_order(read):
         read("o.csv", "id,output\n1,Yes, at noon\n2,Well, ninety\n3,Yes, you can\n")
 
 
-def test_a_header_alone_is_refused(write):
+@pytest.mark.parametrize("lines", [1, 4])
+def test_a_header_alone_is_refused(write, lines):
     with pytest.raises(InputError, match="holds no dialogues or examples"):
-        read_dataset(write("d.csv", "context,reference,item\n"))
+        read_dataset(write("d.csv", "context,reference,item" + "\n" * lines))
