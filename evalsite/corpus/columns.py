@@ -96,7 +96,7 @@ def keys_of(*names: str) -> frozenset[str]:
 
 
 KNOWN_KEYS = keys_of(*DATASET_FIELDS.values(), *OUTPUT_FIELDS.values(), *RATING_FIELDS.values())
-_REFERENCE_KEYS = keys_of(REFERENCE_NAMES)
+REFERENCE_KEYS = keys_of(REFERENCE_NAMES)
 # The names that only a row has. A whole document may well name its model or its split.
 ROW_KEYS = KNOWN_KEYS - {"model", "modelname", "system", "split", "domain", "instructions"}
 
@@ -130,7 +130,7 @@ def candidates(
     nested = {
         i: key(header[i].rpartition(".")[2])
         for i in plain
-        if "." in header[i] and plain[i] not in _REFERENCE_KEYS
+        if "." in header[i] and plain[i] not in REFERENCE_KEYS
     }
     for field, names in fields.items():
         if field not in found:

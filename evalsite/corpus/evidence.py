@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from evalsite.corpus import cells
 from evalsite.corpus.checks import nfc
-from evalsite.corpus.columns import DATASET_FIELDS, REFERENCE_NAMES, key, keys_of
+from evalsite.corpus.columns import DATASET_FIELDS, REFERENCE_KEYS, key, keys_of
 from evalsite.corpus.messages import message_role, message_text
 from evalsite.corpus.model import Act, Example
 from evalsite.corpus.table import Table
@@ -20,7 +20,6 @@ TELLING_LETTERS = 12  # a longer text seldom occurs in another by chance
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _SPEAKER = re.compile(rf"\b(?:{'|'.join(cells.SPEAKERS)})[:>|\]]", re.IGNORECASE)
 INPUT_KEYS = keys_of(*(DATASET_FIELDS[f] for f in ("context", "question", "instructions", "acts")))
-REFERENCE_KEYS = keys_of(REFERENCE_NAMES)
 _NAMES = INPUT_KEYS | REFERENCE_KEYS | {"label", "labels", "answer", "knowledge"}
 
 

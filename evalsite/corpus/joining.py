@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from itertools import groupby
 
 from evalsite.corpus import evidence
-from evalsite.corpus.columns import TURN_KEYS, key
+from evalsite.corpus.columns import REFERENCE_KEYS, TURN_KEYS, key
 from evalsite.corpus.evidence import Clue
 from evalsite.corpus.model import Example
 from evalsite.corpus.output_counts import ABSENT, TO_NAME_SYSTEMS, refuse_gaps, require_count
@@ -17,7 +17,7 @@ from evalsite.corpus.output_ids import (
     dialogue_column,
     id_column,
     is_counter,
-    may_name_examples,
+    names_answers,
     numbers_in,
     refuse_other_ids,
     values_in,
@@ -92,7 +92,7 @@ class Join:
             self.roles[ids] = "id"
             places, self.how = self._by_id(ids), "by id"
             if counts_rows and not clues:
-                rivals = [at for at in self.others if may_name_examples(table.names[at])]
+                rivals = [at for at in self.others if not names_answers(table.names[at])]
                 refuse_other_ids(table, [], rivals, [*self.places], self.examples)
         elif clues and not self._is_in_order(clues):
             self.roles |= dict.fromkeys((clue.position for clue in clues), "the key")
@@ -225,7 +225,7 @@ class Join:
                     raise self._mismatch(row, place, clue.position)
         for position in [] if clues or self.trusts_order else self.others:
             name = evidence.last_name(table, position)
-            is_reference = name in evidence.REFERENCE_KEYS
+            is_reference = name in REFERENCE_KEYS
             may_hold_prompts = not is_keyed and not is_reference and table.is_prose(position)
             if name in evidence.INPUT_KEYS or may_hold_prompts:
                 misplaced = evidence.misplaced_prompt(table, position, self.examples, places)

@@ -8,10 +8,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from evalsite.corpus.alignment import misalignment
-from evalsite.corpus.columns import words_in
+from evalsite.corpus.columns import REFERENCE_KEYS, words_in
 from evalsite.corpus.evidence import (
     INPUT_KEYS,
-    REFERENCE_KEYS,
     TELLING_LETTERS,
     last_name,
     letters,
@@ -75,10 +74,11 @@ def _ask_if_another_column(join: Join, texts: list[str]) -> None:
         known = INPUT_KEYS | REFERENCE_KEYS
         named = [at for at in prose if last_name(table, at) not in known]
         named = [at for at in named if not _NO_OUTPUT.search(table.names[at])]
+    if table.source.columns.get("response"):
+        return
     own = table.cells(position)
     named = [at for at in named if table.cells(at) != own and not _has_references(join, at)]
-    rivals = [table.header[at] for at in named]
-    if rivals and not table.source.columns.get("response"):
+    if rivals := [table.header[at] for at in named]:
         raise table.ask(f"the outputs could be in {some([name, *rivals])}.", advice=TO_CHOOSE)
 
 

@@ -179,5 +179,5 @@ def _are_like_ids(name: str, values: list[str]) -> bool:
     return is_shuffled or _MEASURES.isdisjoint(words_in(name))
 
 
-def may_name_examples(name: str) -> bool:
-    return _OF_ANSWERS.isdisjoint(words_in(name))
+def names_answers(name: str) -> bool:
+    return not _OF_ANSWERS.isdisjoint(words_in(name))

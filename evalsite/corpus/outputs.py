@@ -9,8 +9,8 @@ import msgspec
 
 from evalsite.corpus import output_checks
 from evalsite.corpus.choices import Choices
-from evalsite.corpus.columns import OUTPUT_FIELDS
-from evalsite.corpus.evidence import REFERENCE_KEYS, last_name
+from evalsite.corpus.columns import OUTPUT_FIELDS, REFERENCE_KEYS
+from evalsite.corpus.evidence import last_name
 from evalsite.corpus.extra_outputs import (
     EXTRA,
     places_by_number,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from evalsite.corpus import limits
 from evalsite.corpus.checks import nfc
-from evalsite.corpus.columns import RATING_FIELDS, candidates, spelling
-from evalsite.corpus.evidence import INPUT_KEYS, REFERENCE_KEYS, last_name
+from evalsite.corpus.columns import RATING_FIELDS, REFERENCE_KEYS, candidates, spelling
+from evalsite.corpus.evidence import INPUT_KEYS, last_name
 from evalsite.corpus.reading import some
 from evalsite.corpus.table import Table, as_text
 

@@ -124,12 +124,12 @@ def open_sheets(source: Source) -> dict[str, Sheet]:
     sheets = {}
     try:
         outline = _outline(source)
+        is_xlsx = source.reading.format == "xlsx"
         with source.path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         for about in workbook.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet:
                 continue
-            is_xlsx = source.reading.format == "xlsx"
             if (sheet := workbook.get_sheet_by_name(about.name, load_merged_cells=is_xlsx)).height:
                 values = sheet.to_python(skip_empty_area=False)
                 merged = sheet.merged_cell_ranges if is_xlsx else outline.merged.get(about.name)

@@ -68,12 +68,9 @@ class QuestionForm(Form):
                 if columns[name] in first.header and (ticked := data.getlist(boxes)):
                     own = _listed(columns[name], first.header) + ticked
                     columns[name] = ",".join(dict.fromkeys(own))
-            if ticked := data.getlist(
-                "criteria"
-            ):  # A column that gets another role is no criterion.
-                taken = {
-                    data.get(name) for name in self.roles if name not in (*SETTINGS, "criteria")
-                }
+            # A column that gets another role is no criterion.
+            if ticked := data.getlist("criteria"):
+                taken = self._taken(data)
                 columns["criteria"] = ",".join(one for one in ticked if one not in taken)
         else:
             found = question["found"] if is_asked_about(first, question) else first.found
@@ -175,6 +172,7 @@ class QuestionForm(Form):
             )
 
     def _add_role_fields(self) -> None:
+        taken = self._taken(self.data)
         for name, (label, meaning) in self.roles.items():
             about: dict[str, Any] = {"required": False, "label": label, "help_text": meaning}
             is_asked = name == BETWEEN and name in self.question["found"]
@@ -185,7 +183,7 @@ class QuestionForm(Form):
             elif name in (KEEP, ABSENT, EXTRA):
                 self.fields[name] = forms.ChoiceField(choices=[("", "No"), ("yes", "Yes")], **about)
             elif name == "criteria":
-                self.fields[name] = _boxes(header, label, meaning, self._taken())
+                self.fields[name] = _boxes(header, label, meaning, taken)
             else:
                 # The reader may have been given a number or a path, which is no column's name.
                 found = "" if name in self.further else self.question["found"].get(name, "")
@@ -196,13 +194,13 @@ class QuestionForm(Form):
                 if name in self.never_implied:
                     choices.insert(1, (NONE_AT_ALL, NONE_MEANS[self.kind, name]))
                 self.fields[name] = forms.ChoiceField(choices=choices, **about)
-            if (boxes := self.further.get(name)) and set(self.own_header) - self._taken():
+            if (boxes := self.further.get(name)) and set(self.own_header) - taken:
                 words = FURTHER[self.kind, name]
-                self.fields[boxes] = _boxes(self.own_header, *words, self._taken())
+                self.fields[boxes] = _boxes(self.own_header, *words, taken)
 
-    def _taken(self) -> set[str]:
+    def _taken(self, data: Mapping[str, Any]) -> set[str]:
         """The columns that are chosen from a list."""
-        return {self.data[name] for name in self.roles if name not in (*SETTINGS, "criteria")}
+        return {data.get(name, "") for name in self.roles if name not in (*SETTINGS, "criteria")}
 
     def has_layout_as_asked(self) -> bool:
         """Whether its sheet and header row are still those that the question was about."""
